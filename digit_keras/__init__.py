@@ -1,0 +1,1 @@
+"""Train, compare, explain and ship handwritten-digit classifiers with Keras."""

@@ -1,0 +1,1 @@
+"""Scores, checks and comparisons, computed from records. Nothing here draws or trains."""

@@ -1,0 +1,1 @@
+"""Reading pictures from the files that people have, and splitting them."""

@@ -1,0 +1,29 @@
+"""The one form that every source of pictures is read into."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+SIDE = 28
+
+
+@dataclass(frozen=True, eq=False)
+class Pictures:
+    """Pictures in the order of their source."""
+
+    pixels: np.ndarray
+    """uint8, shape (n, 28, 28), light ink on dark."""
+    labels: np.ndarray | None
+    """Each picture's class name as text, or None if the source has no labels."""
+    ids: np.ndarray
+    """Text: each picture's path, the table's own id, or else the row's number from 1."""
+    source: str
+    """Where they came from, in words for a message or a report."""
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def take(self, rows: np.ndarray) -> "Pictures":
+        """The pictures at `rows`, which are positions or a mask."""
+        labels = None if self.labels is None else self.labels[rows]
+        return replace(self, pixels=self.pixels[rows], labels=labels, ids=self.ids[rows])

@@ -1,0 +1,1 @@
+"""The work: training, scoring, probing and exporting."""

@@ -1,0 +1,1 @@
+"""The Keras parts: architectures, the optimiser and the warp."""
