@@ -1,0 +1,23 @@
+"""Writing the guesses for the test data in the form that a competition takes."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from digit_keras.data.forms import SubmissionForm
+from digit_keras.data.pictures import Pictures
+from digit_keras.records.spreadsheet import write_csv
+
+
+def write_submission(
+    path: Path, guesses: np.ndarray, test: Pictures, form: SubmissionForm | None
+) -> None:
+    """Write one class name for each test picture: in `form`, or else as `ImageId,Label` from 1."""
+    form = form or SubmissionForm("ImageId", "Label", np.arange(1, len(test) + 1))
+    columns = {form.id_column: form.ids, form.label_column: guesses}
+    write_csv(path, pd.DataFrame({name: _plain(text) for name, text in columns.items()}))
+
+
+def _plain(values: np.ndarray) -> np.ndarray:
+    return np.asarray(values, str)
