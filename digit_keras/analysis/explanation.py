@@ -1,0 +1,70 @@
+"""What a model's answers rest on, found from its inputs and outputs alone."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from digit_keras.analysis.robustness import Predict
+
+_PATCH, _STRIDE = 4, 2
+
+
+def occlusion(predict: Predict, pixels: ArrayLike) -> np.ndarray:
+    """For each pixel of each picture, how far the log-odds of the guess fall when it is blanked.
+
+    Ink above zero speaks for the guess, and ink below zero against it.
+    """
+    pixels = np.asarray(pixels, np.float32)
+    pixels = pixels.reshape(pixels.shape[:3])
+    side = pixels.shape[1]
+    offsets = np.arange(side) - np.arange(0, side - _PATCH + 1, _STRIDE)[:, None]
+    bands = (offsets >= 0) & (offsets < _PATCH)
+    patches = (bands[:, None, :, None] & bands[None, :, None, :]).reshape(-1, side, side)
+    maps = np.zeros_like(pixels)
+    for picture, evidence in zip(pixels, maps, strict=True):
+        inked = patches[(patches * picture).any(axis=(1, 2))]
+        probabilities = np.asarray(predict(np.stack([picture, *(picture * ~inked)])), float)
+        guess = probabilities[0].argmax()
+        # The others are summed, not taken from 1, which rounds to 0 for a sure guess.
+        others = np.delete(probabilities, guess, axis=1).sum(axis=1)
+        log_odds = np.log(probabilities[:, guess] + 1e-30) - np.log(others + 1e-30)
+        falls = log_odds[0] - log_odds[1:]
+        evidence += (falls[:, None, None] * inked).sum(axis=0) / patches.sum(axis=0).clip(1)
+    return maps
+
+
+def flatten_to_map(features: ArrayLike, labels: ArrayLike) -> np.ndarray:
+    """A linear view of `features`, shape (n, anything), as points of shape (n, 2).
+
+    Two principal components can hold three classes apart, but would pile more on one another. With
+    more, the view is the one that brings the classes' means nearest to evenly spread places.
+    """
+    features = np.asarray(features, np.float32)
+    features = features.reshape(len(features), -1)
+    features = features - features.mean(axis=0)
+    names, groups = np.unique(labels, return_inverse=True)
+    if len(names) <= 3:
+        return _principal_components(features)
+    means = np.stack([features[groups == group].mean(axis=0) for group in range(len(names))])
+    places = _spread_places(len(names))
+    # Directions in which the means hardly differ would magnify only noise.
+    view, *_ = np.linalg.lstsq(means - means.mean(axis=0), places, rcond=0.02)
+    return features @ view.astype(np.float32)
+
+
+def _principal_components(features: np.ndarray) -> np.ndarray:
+    # A randomised decomposition: a full one takes seconds on a wide layer.
+    sketch = features @ np.random.default_rng(0).standard_normal((features.shape[1], 12), "f")
+    basis, _ = np.linalg.qr(features @ (features.T @ sketch))
+    _, _, directions = np.linalg.svd(basis.T @ features, full_matrices=False)
+    points = features @ directions[:2].T
+    return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
+
+
+def _spread_places(count: int) -> np.ndarray:
+    """Round a circle, or for many classes like the seeds of a sunflower."""
+    steps = np.arange(count)
+    if count <= 12:
+        radius, angle = np.ones(count), 2 * np.pi * steps / count
+    else:
+        radius, angle = np.sqrt((steps + 0.5) / count), np.pi * (3 - np.sqrt(5)) * steps
+    return np.stack([radius * np.sin(angle), radius * np.cos(angle)], axis=1)

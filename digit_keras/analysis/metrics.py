@@ -1,0 +1,127 @@
+"""Scores, each with its count of errors and an interval."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+Score = dict[str, Any]
+
+_Z_95 = 1.959963984540054
+_CALIBRATION_BINS = 15
+
+
+def wilson_interval(right: ArrayLike, count: ArrayLike, z: float = _Z_95) -> tuple[Any, Any]:
+    """The interval, 95% by default, for a share. Unlike the usual one, it holds near 100%."""
+    right, count = np.asarray(right, float), np.asarray(count, float)
+    centre = (right + z**2 / 2) / (count + z**2)
+    margin = z * np.sqrt(right * (count - right) / count + z**2 / 4) / (count + z**2)
+    return np.where(right == 0, 0, centre - margin), np.where(right == count, 1, centre + margin)
+
+
+def score(labels: ArrayLike, probabilities: ArrayLike) -> Score:
+    """Score `probabilities`, shape (n, classes), against `labels`, which are column numbers."""
+    labels, probabilities = np.asarray(labels), np.asarray(probabilities, float)
+    if probabilities.ndim != 2 or labels.shape != probabilities.shape[:1] or not labels.size:
+        raise ValueError(
+            "Scoring needs one label for each row of probabilities, and at least one. "
+            f"Got shapes {labels.shape} and {probabilities.shape}."
+        )
+    count = len(labels)
+    right = probabilities.argmax(axis=1) == labels
+    confidence = probabilities.max(axis=1)
+    bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+    of_label = probabilities[np.arange(count), labels]
+    return {
+        "accuracy": float(right.mean()),
+        "errors": int(count - right.sum()),
+        "count": count,
+        "interval": [float(bound) for bound in wilson_interval(right.sum(), count)],
+        "loss": float(-np.log(np.maximum(of_label, 1e-12)).mean()),
+        "calibration_error": float(np.abs(np.bincount(bins, confidence - right)).sum() / count),
+    }
+
+
+def headline(score: Mapping[str, Any], split_name: str) -> str:
+    """Such as "99.52% on 10,000 test pictures (48 errors; 95% interval 99.36 to 99.64)"."""
+    low, high = (100 * bound for bound in score["interval"])
+    return (
+        f"{score['accuracy']:.2%} on {counted(score['count'], f'{split_name} picture')} "
+        f"({counted(score['errors'], 'error')}; 95% interval {low:.2f} to {high:.2f})"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 error" or "1,204 errors"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def confusion(
+    labels: ArrayLike, guesses: ArrayLike, classes: Sequence[Any] | None = None
+) -> pd.DataFrame:
+    """How often each label (row) was given each guess (column)."""
+    labels, guesses = np.asarray(labels), np.asarray(guesses)
+    names = pd.Index(np.union1d(labels, guesses) if classes is None else classes)
+    rows, columns = names.get_indexer(labels), names.get_indexer(guesses)
+    if strangers := {*labels[rows < 0].tolist(), *guesses[columns < 0].tolist()}:
+        raise ValueError(f"{strangers.pop()!r} is not among the classes {names.tolist()}.")
+    counts = np.bincount(rows * len(names) + columns, minlength=len(names) ** 2)
+    return pd.DataFrame(counts.reshape(len(names), -1), index=names, columns=names)
+
+
+def per_class(confusion: pd.DataFrame) -> pd.DataFrame:
+    """Each class's pictures, errors, precision, recall and F1. What is undefined is NaN."""
+    pictures, guessed = confusion.sum(axis=1), confusion.sum(axis=0)
+    right = pd.Series(np.diag(confusion), confusion.index)
+    return pd.DataFrame(
+        {
+            "pictures": pictures,
+            "errors": pictures - right,
+            "precision": right / guessed,
+            "recall": right / pictures,
+            "f1": 2 * right / (pictures + guessed),
+        }
+    )
+
+
+def confused_pairs(confusion: pd.DataFrame) -> pd.DataFrame:
+    """Each mistake that occurs, commonest first: label, guess, count, and share of the label."""
+    counts = confusion.to_numpy()
+    rows, columns = np.nonzero(counts - np.diag(np.diag(counts)))
+    pairs = {
+        "label": confusion.index[rows],
+        "guess": confusion.columns[columns],
+        "count": counts[rows, columns],
+        "share": counts[rows, columns] / counts.sum(axis=1)[rows],
+    }
+    return pd.DataFrame(pairs).sort_values(
+        "count", ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def beliefs(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+    """The rows of predictions.csv with `confidence`, `label_probability` and `wrong`.
+
+    For an unlabelled picture, `label_probability` is NaN and `wrong` is false.
+    """
+    probabilities = predictions[[f"p_{name}" for name in classes]].to_numpy(float)
+    columns = pd.Index(classes).get_indexer(predictions["label"])
+    of_label = probabilities[np.arange(len(columns)), columns]
+    labelled = predictions["label"] != ""
+    return predictions[["id", "split", "label", "guess"]].assign(
+        confidence=probabilities.max(axis=1),
+        label_probability=np.where(labelled, of_label * (columns >= 0), np.nan),
+        wrong=labelled & (predictions["label"] != predictions["guess"]),
+    )
+
+
+def errors(beliefs: pd.DataFrame) -> pd.DataFrame:
+    """The misread pictures, most confident first."""
+    return beliefs[beliefs["wrong"]].sort_values("confidence", ascending=False, kind="stable")
+
+
+def suspect_labels(beliefs: pd.DataFrame, count: int = 30) -> pd.DataFrame:
+    """The pictures whose labels the model finds least likely. Labels it is sure of stay out."""
+    return beliefs[beliefs["label_probability"] < 0.9].nsmallest(count, "label_probability")

@@ -1,0 +1,125 @@
+"""The evidence that a report needs and that only the model and the data can give.
+
+docs/run-folder.md describes each array. One that does not apply to a run is left out.
+"""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+import pandas as pd
+
+from digit_keras.analysis import metrics
+from digit_keras.analysis.explanation import flatten_to_map, occlusion
+from digit_keras.analysis.robustness import Predict, distorted, robustness
+from digit_keras.data.pictures import Pictures
+from digit_keras.engine.inside import look_inside
+
+Arrays = dict[str, np.ndarray]
+
+_SAMPLES = 40
+_ERRORS_PER_SPLIT, _UNSURE_PER_SPLIT = 1500, 300
+_ROBUSTNESS_PICTURES, _MAP_PICTURES, _SALIENCY_PICTURES = 300, 1000, 8
+_CHANNELS = 32
+
+
+def gather(
+    *,
+    network: keras.Model,
+    predict: Predict,
+    train: Pictures,
+    warped: np.ndarray,
+    scored: Pictures,
+    predictions: pd.DataFrame,
+    classes: Sequence[str],
+) -> Arrays:
+    """The arrays of evidence.npz.
+
+    `network` is one member, from pixels 0 to 1 to logits, and `predict` is the saved model.
+    `warped` holds originals and their warped copies. `scored` matches `predictions` row for row.
+    """
+    beliefs = metrics.beliefs(predictions, classes).reset_index(drop=True)
+    split, pictures = _pictures_to_probe(train, scored, beliefs)
+    labels = pd.Index(classes).get_indexer(pictures.labels)
+    originals, copies = _as_bytes(warped)
+    return {
+        **_samples(train, classes),
+        "augmentation_originals": originals,
+        "augmentation_copies": copies,
+        **_hard_pictures(scored, beliefs),
+        **_saliency(predict, scored, beliefs),
+        "probe_split": np.array(split),
+        **_robustness(predict, pictures.pixels, labels),
+        **_inside(network, pictures.pixels, labels),
+    }
+
+
+def _as_bytes(pixels: np.ndarray) -> np.ndarray:
+    return np.clip(np.round(pixels), 0, 255).astype(np.uint8)
+
+
+def _pictures_to_probe(
+    train: Pictures, scored: Pictures, beliefs: pd.DataFrame
+) -> tuple[str, Pictures]:
+    """Labelled pictures in random order. Readers act on the probes, so validation comes first."""
+    labelled = beliefs[beliefs["label"] != ""]
+    split, source, rows = "train", train, np.arange(len(train))
+    for name in ("test", "validation"):
+        if len(found := labelled.index[labelled["split"] == name]):
+            split, source, rows = name, scored, found.to_numpy()
+    return split, source.take(np.random.default_rng(0).permutation(rows)[:_MAP_PICTURES])
+
+
+def _samples(train: Pictures, classes: Sequence[str]) -> Arrays:
+    """The first few pictures of each class."""
+    labels = pd.Series(pd.Index(classes).get_indexer(train.labels))
+    firsts = labels.groupby(labels).head(max(1, _SAMPLES // len(classes)))
+    firsts = firsts.sort_values(kind="stable")[: 2 * _SAMPLES]
+    return {"sample_pixels": train.pixels[firsts.index], "sample_classes": firsts.to_numpy()}
+
+
+def _hard_pictures(scored: Pictures, beliefs: pd.DataFrame) -> Arrays:
+    rows: set[int] = set()
+    for _, split in beliefs.groupby("split"):
+        rows.update(metrics.errors(split).index[:_ERRORS_PER_SPLIT])
+        rows.update(metrics.suspect_labels(split).index)
+        rows.update(split.nsmallest(_UNSURE_PER_SPLIT, "confidence").index)
+    kept = np.array(sorted(rows), int)
+    return {"hard_rows": kept, "hard_pixels": scored.pixels[kept]}
+
+
+def _saliency(predict: Predict, scored: Pictures, beliefs: pd.DataFrame) -> Arrays:
+    """For the surest errors, those on test data first; with none, for the least sure guesses."""
+    chosen = metrics.errors(beliefs).sort_values("split", kind="stable")
+    if chosen.empty:
+        chosen = beliefs.nsmallest(_SALIENCY_PICTURES, "confidence")
+    rows = chosen.index[:_SALIENCY_PICTURES].to_numpy(int)
+    return {"saliency_rows": rows, "saliency_maps": occlusion(predict, scored.pixels[rows])}
+
+
+def _robustness(predict: Predict, pixels: np.ndarray, labels: np.ndarray) -> Arrays:
+    pixels, labels = pixels[:_ROBUSTNESS_PICTURES], labels[:_ROBUSTNESS_PICTURES]
+    table = robustness(predict, pixels, labels)
+    return {
+        "robustness_count": np.array(len(pixels)),
+        "robustness_distortions": np.array(table["distortion"].tolist()),
+        "robustness_amounts": np.array(table["amount"].tolist()),
+        "robustness_accuracies": table["accuracy"].to_numpy(),
+        "robustness_pixels": _as_bytes(np.stack([one for *_, (one,) in distorted(pixels[:1])])),
+    }
+
+
+def _inside(network: keras.Model, pixels: np.ndarray, labels: np.ndarray) -> Arrays:
+    inside = look_inside(network, pixels[..., None] / np.float32(255))
+    views = {
+        "filters": inside.filters,
+        "first_feature_maps": inside.first_maps,
+        "last_feature_maps": inside.last_maps,
+    }
+    return {
+        **{name: view[:_CHANNELS] for name, view in views.items() if view is not None},
+        "feature_map_input": pixels[0],
+        "map_points": flatten_to_map(inside.hidden, labels),
+        "map_classes": labels,
+        "map_wrong": inside.outputs.argmax(axis=1) != labels,
+    }

@@ -1,0 +1,20 @@
+"""Plots of any classifier. Each takes arrays or a DataFrame, draws on `ax`, and returns it.
+
+Without `ax`, they draw on pyplot's current axes.
+"""
+
+from digit_keras.plots.classes import confusion_matrix, feature_map, label_counts
+from digit_keras.plots.curves import coverage, reliability, robustness, training_curves
+from digit_keras.plots.pictures import picture_grid, saliency
+
+__all__ = [
+    "confusion_matrix",
+    "coverage",
+    "feature_map",
+    "label_counts",
+    "picture_grid",
+    "reliability",
+    "robustness",
+    "saliency",
+    "training_curves",
+]

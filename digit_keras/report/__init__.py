@@ -1,0 +1,1 @@
+"""Pages: lists of sections that a notebook displays and nbconvert renders."""
