@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from digit_keras.data.continental import SHARE, continental_copies
+
+
+@pytest.fixture(scope="module")
+def sample(mnist):
+    return mnist[0][:2000], mnist[1][:2000]
+
+
+def test_only_ones_sevens_and_nines_are_copied(sample):
+    pixels, digits = sample
+    before = pixels.copy()
+    copies, rows = continental_copies(pixels, digits, seed=0)
+    assert copies.dtype == np.uint8
+    assert copies.shape == (len(rows), 28, 28)
+    assert set(digits[rows]) == {1, 7, 9}
+    assert len(set(rows)) == pytest.approx(SHARE * np.isin(digits, [1, 7, 9]).sum(), abs=2)
+    assert np.array_equal(pixels, before)
+
+
+def test_copies_are_centred_like_mnist(sample):
+    copies, _ = continental_copies(*sample, seed=0)
+    centres = np.array([ndimage.center_of_mass(copy) for copy in copies])
+    assert np.abs(centres - 14).max() < 0.6
+
+
+def test_an_upright_one_gains_an_upstroke_on_its_left():
+    ones = np.zeros((50, 28, 28), np.uint8)
+    ones[:, 4:24, 13:15] = 255
+    for copy in continental_copies(ones, np.ones(50), seed=0)[0]:
+        stem, top = copy.sum(axis=0).argmax(), copy.any(axis=1).argmax()
+        upper = copy[top : top + 12]
+        assert upper[:, : stem - 2].max() > 127
+        assert upper[:, stem + 4 :].max() == 0
+
+
+def test_the_seed_decides_the_copies(sample):
+    first, again, other = (continental_copies(*sample, seed)[0] for seed in (0, 0, 1))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
