@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.typing import DataFrameGroupBy
 
 Score = dict[str, Any]
 
@@ -125,3 +126,13 @@ def errors(beliefs: pd.DataFrame) -> pd.DataFrame:
 def suspect_labels(beliefs: pd.DataFrame, count: int = 30) -> pd.DataFrame:
     """The pictures whose labels the model finds least likely. Labels it is sure of stay out."""
     return beliefs[beliefs["label_probability"] < 0.9].nsmallest(count, "label_probability")
+
+
+def history_points(history: pd.DataFrame | Mapping[str, Any]) -> DataFrameGroupBy:
+    """The rows of a history, less its empty columns, with the members' rows grouped by point."""
+    history = pd.DataFrame(history).dropna(axis=1, how="all")
+    if "epoch" not in history:
+        history["epoch"] = np.arange(1, len(history) + 1)
+    # Folds differ a little in size, so members line up by point, not by epoch.
+    point = history.groupby("member").cumcount() if "member" in history else np.arange(len(history))
+    return history.select_dtypes("number").groupby(point)

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from digit_keras.analysis import calibration
+from digit_keras.analysis.metrics import history_points
 from digit_keras.plots.style import BLUE, GREY, MARKERS, PALETTE, RED, axes, percent_ticks, plain
 
 _CONFIDENCE_TICKS = np.array([0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999])
@@ -25,12 +26,7 @@ def training_curves(
     `history` is history.csv, or the `history` of what Keras's `fit` returns. The members of an
     ensemble are averaged, and a band shows their range.
     """
-    ax, history = axes(ax), pd.DataFrame(history).dropna(axis=1, how="all")
-    if "epoch" not in history:
-        history["epoch"] = np.arange(1, len(history) + 1)
-    # Folds differ a little in size, so members line up by point, not by epoch.
-    point = history.groupby("member").cumcount() if "member" in history else history.index
-    points = history.select_dtypes("number").groupby(point)
+    ax, points = axes(ax), history_points(history)
     mean = points.mean()
     curves = [(metric, "training", BLUE, "--"), (f"val_{metric}", "validation", RED, "-")]
     for column, label, colour, dashes in curves:
@@ -39,7 +35,7 @@ def training_curves(
         known = mean.dropna(subset=column)
         marker = "o" if len(known) == 1 else ""
         ax.plot(known["epoch"], known[column], marker + dashes, color=colour, label=label)
-        if len(mean) < len(history):
+        if points.size().max() > 1:
             low, high = points[column].min(), points[column].max()
             ax.fill_between(mean["epoch"], low, high, color=colour, alpha=0.15, linewidth=0)
     if "val_loss" in mean:

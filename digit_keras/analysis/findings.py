@@ -1,0 +1,214 @@
+"""Checks on a run. Each gives a finding in plain words, or nothing if the evidence is too weak."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from digit_keras.analysis import metrics
+from digit_keras.analysis.metrics import counted
+from digit_keras.analysis.results import Results
+
+# Fewer pictures than this give curves and calibration that are mostly noise.
+_ENOUGH_PICTURES = 100
+# Checks that look at every class need stricter odds, or one of many would fire by chance.
+_STRICT_Z = 3.5
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    text: str
+
+
+def findings(run: Results) -> list[Finding]:
+    """What the checks found, gravest first."""
+    checks = [
+        _no_better_than_guessing,
+        _overfitting,
+        _still_improving,
+        _weak_class,
+        _unbalanced_classes,
+        _overlap,
+        _unusual_guesses,
+        _misleading_confidence,
+        _missing_values,
+    ]
+    return [finding for check in checks if (finding := check(run))]
+
+
+def _no_better_than_guessing(run: Results) -> Finding | None:
+    pictures = run.confusion.sum(axis=1)
+    if run.split is None or pictures.sum() < _ENOUGH_PICTURES or np.count_nonzero(pictures) < 2:
+        return None
+    commonest = pictures.max() / pictures.sum()
+    score = run.scores[run.split]
+    if score["interval"][0] > commonest or score["accuracy"] > (1 + commonest) / 2:
+        return None
+    return Finding(
+        "No better than guessing",
+        f"Always answering {pictures.idxmax()} would score {commonest:.1%}. Check that the labels "
+        "belong to their pictures, then try more epochs or a lower learning_rate.",
+    )
+
+
+def _validation_curve(run: Results) -> pd.DataFrame | None:
+    """The history's points that can be compared, if there are enough to judge by."""
+    mean = metrics.history_points(run.history).mean()
+    if "val_loss" not in mean or run.record["data"]["counts"]["validation"] < _ENOUGH_PICTURES:
+        return None
+    # The last point is on all the validation pictures, and the others on a sample of them.
+    curve = mean.dropna(subset="val_loss").iloc[:-1]
+    return curve if len(curve) >= 3 else None
+
+
+def _overfitting(run: Results) -> Finding | None:
+    curve = _validation_curve(run)
+    if curve is None:
+        return None
+    best, last = curve.loc[curve["val_loss"].idxmin()], curve.iloc[-1]
+    # One noisy point is not a trend: the whole last quarter must be worse than the best.
+    late = curve["val_loss"].tail(max(2, len(curve) // 4))
+    if late.min() > 1.1 * best["val_loss"] and last["loss"] < best["loss"]:
+        kept = max(member["kept_epoch"] for member in run.record["members"])
+        advice = (
+            f"The weights kept are those of epoch {kept:.3g}, so only time was lost."
+            if kept < curve["epoch"][late.index[0]]
+            else "Try fewer epochs, a stronger augment or more pictures."
+        )
+        return Finding(
+            "Overfitting",
+            f"Validation loss rose from {best['val_loss']:.3g} at epoch {best['epoch']:.3g} to "
+            f"{last['val_loss']:.3g} while training loss kept falling. {advice}",
+        )
+    validation = run.scores["validation"]
+    if last["accuracy"] > validation["interval"][1] + 0.03:
+        return Finding(
+            "Overfitting",
+            f"The model reads {last['accuracy']:.1%} of its training pictures but only "
+            f"{validation['accuracy']:.1%} of the validation pictures. Try a stronger augment "
+            "or more pictures.",
+        )
+    return None
+
+
+def _still_improving(run: Results) -> Finding | None:
+    curve = _validation_curve(run)
+    if curve is None or _overfitting(run):
+        return None
+    late = curve["val_loss"].tail(max(2, len(curve) // 4 + 1))
+    fall = 1 - late.iloc[-1] / late.iloc[0]
+    # A rate that decays to zero always gains a little at the end.
+    if fall < 0.02 or late.iloc[-1] > curve["val_loss"].min():
+        return None
+    first, last = curve["epoch"][late.index[[0, -1]]]
+    return Finding(
+        "Still improving when it stopped",
+        f"Validation loss fell by {fall:.0%} between epochs {first:.3g} and {last:.3g}. "
+        "More epochs may help.",
+    )
+
+
+def _weak_class(run: Results) -> Finding | None:
+    table = metrics.per_class(run.confusion)
+    table = table[table["pictures"] > 0]
+    if len(table) < 2:
+        return None
+    errors, pictures = table["errors"], table["pictures"]
+    rate, elsewhere = errors / pictures, (errors.sum() - errors) / (pictures.sum() - pictures)
+    overall = errors.sum() / pictures.sum()
+    noise = np.sqrt(overall * (1 - overall) * (1 / pictures + 1 / (pictures.sum() - pictures)))
+    weak = rate[(errors >= 5) & (rate > 2 * elsewhere) & (rate - elsewhere > _STRICT_Z * noise)]
+    if weak.empty:
+        return None
+    name = weak.idxmax()
+    others = weak.drop(name).nlargest(5).index
+    return Finding(
+        "A weak class",
+        f"{name} is misread {rate[name]:.1%} of the time ({errors[name]:,} of "
+        f"{pictures[name]:,}), against {elsewhere[name]:.1%} for the rest, most often as "
+        f"{run.confusion.loc[name].drop(name).idxmax()}. Check its labels, or add pictures of it."
+        + (f" Also weak: {', '.join(others)}." if len(others) else ""),
+    )
+
+
+def _unbalanced_classes(run: Results) -> Finding | None:
+    counts = run.label_counts["train"]
+    counts = counts[counts > 0]
+    if counts.max() < 3 * counts.min():
+        return None
+    advice = (
+        "The rare classes were filled up with warped copies."
+        if run.record["config"].get("balance")
+        else "The balance setting fills up rare classes with warped copies."
+    )
+    return Finding(
+        "Unbalanced classes",
+        f"{counts.idxmax()} has {counted(counts.max(), 'training picture')} and "
+        f"{counts.idxmin()} only {counts.min():,}, so accuracy says little about the rare "
+        f"classes: see their recall. {advice}",
+    )
+
+
+def _overlap(run: Results) -> Finding | None:
+    counts, sentences = run.record["data"]["counts"], []
+    if copies := counts["test_copies"]:
+        sentences.append(
+            f"Left out of training, as copies of test pictures: {counted(copies, 'picture')}."
+        )
+    if seen := counts["seen_before"]:
+        sentences.append(
+            f"Not scored, because the earlier run trained on them: {counted(seen, 'picture')}."
+        )
+    if not sentences:
+        return None
+    return Finding("Train and test overlap", " ".join([*sentences, "So the scores are fair."]))
+
+
+def _unusual_guesses(run: Results) -> Finding | None:
+    guessed, trained = run.guess_counts, run.label_counts["train"]
+    mix = trained / trained.sum()
+    expected = mix * guessed.sum()
+    # The training mix is a sample too, and with few pictures the noisier of the two.
+    noise = np.sqrt((expected + 1) * (1 - mix) * (1 + guessed.sum() / trained.sum()))
+    surprise = (guessed - expected).abs() / noise
+    far = (guessed > 1.5 * expected) | (guessed < expected / 1.5)
+    unusual = surprise[far & (surprise > _STRICT_Z + 1)]
+    if unusual.empty:
+        return None
+    name = unusual.idxmax()
+    labelled = run.label_counts.get("test")
+    cause = (
+        f"It is the label of {labelled[name] / labelled.sum():.1%} of the test pictures."
+        if labelled is not None
+        else "Either the test data has another mix, or its pictures differ in kind: look at the "
+        "least sure guesses."
+    )
+    return Finding(
+        "Guesses far from the training mix",
+        f"{name} is {guessed[name] / guessed.sum():.1%} of the guesses for the test data but "
+        f"{mix[name]:.1%} of the training pictures. {cause}",
+    )
+
+
+def _misleading_confidence(run: Results) -> Finding | None:
+    if run.split is None or len(run.judged) < _ENOUGH_PICTURES:
+        return None
+    score, confidence = run.scores[run.split], run.judged["confidence"].mean()
+    low, high = score["interval"]
+    if low - 0.03 <= confidence <= high + 0.03:
+        return None
+    return Finding(
+        "Too confident" if confidence > high else "Not confident enough",
+        f"Mean confidence on the {run.split} pictures is {confidence:.1%}, but "
+        f"{score['accuracy']:.1%} are right. Do not read its confidence as a probability on "
+        "pictures like these.",
+    )
+
+
+def _missing_values(run: Results) -> Finding | None:
+    if not (missing := run.record["data"]["counts"]["missing_values"]):
+        return None
+    return Finding(
+        "Missing values", f"The data has {counted(missing, 'missing value')}. Check its export."
+    )

@@ -1,0 +1,60 @@
+"""What a run's folder says, read once, with the tables that follow from it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from digit_keras.analysis import metrics
+from digit_keras.records.run_folder import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    record: Record
+    history: pd.DataFrame
+    predictions: pd.DataFrame
+
+    @property
+    def classes(self) -> list[str]:
+        return self.record["data"]["classes"]
+
+    @cached_property
+    def scores(self) -> dict[str, metrics.Score]:
+        """The scores that the run has, those on test data first."""
+        scores = self.record["scores"]
+        return {split: scores[split] for split in ("test", "validation") if scores.get(split)}
+
+    @property
+    def split(self) -> str | None:
+        """The labelled pictures that speak for the run: test, else validation, else none."""
+        return next(iter(self.scores), None)
+
+    @cached_property
+    def beliefs(self) -> pd.DataFrame:
+        return metrics.beliefs(self.predictions, self.classes)
+
+    def of(self, split: str | None) -> pd.DataFrame:
+        """The beliefs about one split's pictures, indexed by their rows in predictions.csv."""
+        return self.beliefs[self.beliefs["split"] == split]
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """The beliefs about the labelled pictures of `split`."""
+        beliefs = self.of(self.split)
+        return beliefs[beliefs["label"] != ""]
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        return metrics.confusion(self.judged["label"], self.judged["guess"], self.classes)
+
+    @cached_property
+    def label_counts(self) -> pd.DataFrame:
+        """Pictures of each class (row) in each labelled split (column)."""
+        counts = {split: of for split, of in self.record["data"]["label_counts"].items() if of}
+        return pd.DataFrame(counts).reindex(self.classes).fillna(0).astype(int)
+
+    @cached_property
+    def guess_counts(self) -> pd.Series:
+        """How often each class was the guess for a test picture."""
+        return self.of("test")["guess"].value_counts().reindex(self.classes, fill_value=0)

@@ -1,0 +1,46 @@
+"""A run's report, made from its folder alone."""
+
+from digit_keras.analysis.results import Results
+from digit_keras.errors import RunError
+from digit_keras.records.run_folder import RunFolder
+from digit_keras.report.page import Section, write_page
+from digit_keras.report.run_sections import answer, behaviour, making, mistakes, record
+
+
+def sections(folder: RunFolder) -> list[Section]:
+    """The report's sections. Every run has the same keys, in the same order."""
+    facts = folder.record
+    try:
+        run = Results(facts, folder.history, folder.predictions)
+        evidence = folder.arrays("evidence")
+    except FileNotFoundError as error:
+        raise RunError(
+            f"There is nothing to report: {error.filename} is missing, and the run's status is "
+            f"{facts['status']!r}. Train again with the same run_name to finish it."
+        ) from None
+    return [
+        answer.summary(run),
+        making.data(run, evidence),
+        making.augmentation(run, evidence),
+        making.model(run),
+        making.training(run),
+        mistakes.classes(run),
+        mistakes.errors(run, evidence),
+        mistakes.labels(run, evidence),
+        behaviour.calibration(run),
+        behaviour.robustness(run, evidence),
+        behaviour.inside(run, evidence),
+        answer.submission(run, evidence),
+        record.record(run),
+    ]
+
+
+def write_run_report(folder: RunFolder) -> list[Section]:
+    """Write the folder's report.html, and return its sections."""
+    drawn, facts = sections(folder), folder.record
+    subtitle = (
+        f"The {facts['config']['arch']} model, by the {facts['config']['recipe']} recipe, "
+        f"{facts['started'][:16].replace('T', ' at ')}"
+    )
+    write_page(folder.report_path, folder.name, drawn, subtitle=subtitle)
+    return drawn

@@ -1,0 +1,135 @@
+"""How good the model is, and what it said about the test data."""
+
+import pandas as pd
+
+from digit_keras.analysis import metrics
+from digit_keras.analysis.findings import findings
+from digit_keras.analysis.metrics import counted
+from digit_keras.analysis.results import Results
+from digit_keras.report.blocks import Cards, Code, Gallery, Lead, Note, Table
+from digit_keras.report.page import Section
+from digit_keras.report.run_sections.record import command
+from digit_keras.report.run_sections.tiles import Evidence, scored_tiles
+
+_LEAST_SURE = 20
+
+
+def summary(run: Results) -> Section:
+    record, found = run.record, findings(run)
+    seconds = f"{record['seconds']['train']:,.1f} s"
+    cards = {
+        "Training time": seconds,
+        "Pictures a second": f"{record['images_per_second']:,.0f}",
+        "Parameters": f"{record['parameters']:,}",
+    }
+    if run.split:
+        score = run.scores[run.split]
+        lead = f"{metrics.headline(score, run.split)}, trained in {seconds}."
+        accuracy = score["accuracy"]
+        cards = {"Accuracy": f"{accuracy:.2%}", "Error rate": f"{1 - accuracy:.2%}", **cards}
+    else:
+        lead = (
+            f"Trained on {counted(record['data']['counts']['train'], 'picture')} in {seconds}, "
+            "and not scored: no labelled pictures were held out."
+        )
+    return Section(
+        "summary",
+        "Summary",
+        [
+            Lead(lead),
+            _commonest_mistake(run),
+            None
+            if run.split
+            else "For a score, set validation above 0 or give labelled test_data.",
+            Cards(cards),
+            *(Note(finding.title, finding.text, warning=True) for finding in found),
+            None if found else _all_clear(run),
+            _scores(run) if run.split else None,
+        ],
+    )
+
+
+def _commonest_mistake(run: Results) -> str | None:
+    pairs = metrics.confused_pairs(run.confusion)
+    if pairs.empty:
+        return None
+    label, guess, count, _ = pairs.iloc[0]
+    return f"Most often confused: {label} read as {guess} ({counted(count, 'time')})."
+
+
+def _all_clear(run: Results) -> Note:
+    unchecked = (
+        "" if "validation" in run.scores else " Overfitting needs validation data to be checked."
+    )
+    return Note("No findings", f"None of the checks on this run raised a concern.{unchecked}")
+
+
+def _scores(run: Results) -> Table:
+    before, rows = run.record.get("scores_before") or {}, {}
+    for split, score in run.scores.items():
+        name = split + (
+            ", out of fold" if split != "test" and run.record["config"]["folds"] else ""
+        )
+        if before.get(split):
+            rows[f"{name}, before fine-tuning"] = before[split]
+            name += ", after"
+        rows[name] = score
+    table = pd.DataFrame(
+        {
+            "Scored on": name,
+            "Accuracy": score["accuracy"],
+            "95% interval": "{:.2%}\u00a0to\u00a0{:.2%}".format(*score["interval"]),
+            "Errors": score["errors"],
+            "Pictures": score["count"],
+            "Loss": score["loss"],
+        }
+        for name, score in rows.items()
+    )
+    return Table(table, formats={"Accuracy": ".2%", "Loss": ".4f"})
+
+
+def submission(run: Results, evidence: Evidence) -> Section:
+    test, title = run.of("test"), "Predictions"
+    if test.empty:
+        return Section("submission", title, ["There was no test data, so there is no submission."])
+    trained = run.label_counts["train"]
+    mix = {
+        "Class": run.classes,
+        "Guesses": run.guess_counts,
+        "Share of guesses": run.guess_counts / len(test),
+        "Share of training": trained / trained.sum(),
+    }
+    shares = ["Share of guesses", "Share of training"]
+    return Section(
+        "submission",
+        title,
+        [
+            f"submission.csv has a guess for each of {counted(len(test), 'test picture')}, and "
+            "predictions.csv has every class's probability.",
+            *(_not_the_competition(run, len(test)) if run.record["data"]["bundled"] else []),
+            Table(
+                pd.DataFrame(mix),
+                "Predicted labels. They should follow the training mix",
+                formats=dict.fromkeys(shares, ".1%"),
+                bars=shares,
+            ),
+            Gallery(
+                scored_tiles(test.nsmallest(_LEAST_SURE, "confidence"), evidence),
+                "The least sure guesses",
+            ),
+        ],
+    )
+
+
+def _not_the_competition(run: Results, rows: int) -> list[Note | Code]:
+    return [
+        Note(
+            "This is not the competition's submission",
+            f"Its {rows:,} rows are for MNIST's own test set, and Kaggle's Digit Recognizer has "
+            "28,000 in another order. To enter it, train on Kaggle's data:",
+        ),
+        Code(
+            "kaggle competitions download -c digit-recognizer\n"
+            + command(run.record, data="digit-recognizer.zip", test_data=None)
+        ),
+    ]

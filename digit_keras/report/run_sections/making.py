@@ -1,0 +1,140 @@
+"""How the model was made: its data, augmentation, layers and training."""
+
+from functools import partial
+
+import pandas as pd
+
+from digit_keras import plots
+from digit_keras.analysis.metrics import counted
+from digit_keras.analysis.results import Results
+from digit_keras.report.blocks import Facts, Gallery, Row, Table, Tile
+from digit_keras.report.chart import Chart
+from digit_keras.report.page import Section
+from digit_keras.report.run_sections.tiles import Evidence
+
+
+def data(run: Results, evidence: Evidence) -> Section:
+    data = run.record["data"]
+    counts = data["counts"]
+    facts = {
+        "Source": data["source"],
+        "Test source": data["test_source"] or "none",
+        "Classes": f"{len(run.classes):,}",
+        "Training pictures": f"{counts['train']:,}",
+        "Validation pictures": f"{counts['validation']:,}",
+        "Test pictures": f"{counts['test']:,}",
+        "Missing values": f"{counts['missing_values']:,}",
+        "Training pictures left out as copies of test pictures": f"{counts['test_copies']:,}",
+    }
+    label_counts = run.label_counts.rename(columns=str.capitalize)
+    names = [run.classes[index] for index in evidence["sample_classes"]]
+    samples = [
+        Tile(pixels, f"A training picture of {name}", [name])
+        for pixels, name in zip(evidence["sample_pixels"], names, strict=True)
+    ]
+    return Section(
+        "data",
+        "Data",
+        [
+            Row(
+                Facts(facts, "Sources and counts"),
+                Table(
+                    label_counts.reset_index(names="Class"), "Label counts", bars=[*label_counts]
+                ),
+            ),
+            Gallery(samples, "Samples", small=True),
+        ],
+    )
+
+
+def augmentation(run: Results, evidence: Evidence) -> Section:
+    pairs = zip(evidence["augmentation_originals"], evidence["augmentation_copies"], strict=True)
+    tiles = [
+        tile
+        for original, copy in pairs
+        for tile in (
+            Tile(original, "A training picture as it is", ["original"]),
+            Tile(copy, "The same picture, warped", ["warped"]),
+        )
+    ]
+    text = (
+        f"Training pictures were randomly warped, at strength {run.record['config']['augment']:g}, "
+        "so that the model learns the shapes and not the particular pictures."
+        if tiles
+        else "None: the model was trained on the pictures as they are."
+    )
+    return Section("augmentation", "Augmentation", [text, Gallery(tiles) if tiles else None])
+
+
+def model(run: Results) -> Section:
+    record = run.record
+    layers = pd.DataFrame(
+        {
+            "Layer": layer["name"],
+            "Kind": layer["kind"],
+            "Output shape": _shape(layer["shape"]),
+            "Parameters": layer["parameters"],
+        }
+        for layer in record["layers"]
+    )
+    members = len(record["members"])
+    sentences = [
+        f"{record['config']['arch']} has {counted(record['parameters'], 'parameter')}.",
+        f"model.keras averages an ensemble of {members} of them." if members > 1 else "",
+        "It averages over shifted copies of each picture." if record["config"]["tta"] else "",
+    ]
+    return Section("model", "Model", [" ".join(sentences), Table(layers, bars=["Parameters"])])
+
+
+def _shape(shape: list[int | None] | None) -> str:
+    return "\u00a0×\u00a0".join(str(size) for size in shape or () if size is not None)
+
+
+def training(run: Results) -> Section:
+    config, members = run.record["config"], run.record["members"]
+    sentences = [f"Epochs: {config['epochs']:g}, in batches of {config['batch_size']:,}."]
+    if len(members) > 1:
+        sentences.append("The curves are the members' mean, and the bands their range.")
+    elif members[0]["kept_epoch"] < 0.999 * run.history["epoch"].max():
+        sentences.append(f"The weights kept are those of epoch {members[0]['kept_epoch']:.3g}.")
+    else:
+        sentences.append("The last weights were kept, so no choice of epoch flatters the score.")
+    if run.history["val_loss"].isna().all():
+        sentences.append("Nothing was held out, so there is no validation curve or best epoch.")
+    else:
+        sentences.append(
+            "The best epoch has the least validation loss. Validation points before the last are "
+            "measured on a fixed sample."
+        )
+        if config["augment"]:
+            sentences.append("Training pictures are warped, which makes them the harder ones.")
+    if config["recipe"] == "tuned":
+        sentences.append("The loss includes label smoothing, so it cannot reach zero.")
+    charts = [
+        Chart(
+            partial(lambda metric, ax: plots.training_curves(run.history, metric, ax=ax), metric),
+            alt=f"Curves of {metric} against epochs. history.csv has the numbers.",
+            caption=metric.capitalize(),
+        )
+        for metric in ("loss", "accuracy")
+    ]
+    return Section(
+        "training",
+        "Training",
+        [" ".join(sentences), Row(*charts), _members(run) if len(members) > 1 else None],
+    )
+
+
+def _members(run: Results) -> Table:
+    table = pd.DataFrame(
+        {
+            "Member": number,
+            "Seed": str(member["seed"]),
+            "Fold": member["fold"],
+            "Epoch kept": member["kept_epoch"],
+            "Seconds": float(member["seconds"]),
+            "Host": member["worker"]["host"],
+        }
+        for number, member in enumerate(run.record["members"])
+    )
+    return Table(table.dropna(axis=1, how="all"), "Members", formats={"Seconds": ",.1f"})

@@ -1,0 +1,122 @@
+"""Where the model goes wrong: by class, picture by picture, and where the label may be at fault."""
+
+import pandas as pd
+
+from digit_keras import plots
+from digit_keras.analysis import metrics
+from digit_keras.analysis.metrics import counted
+from digit_keras.analysis.results import Results
+from digit_keras.report.blocks import Block, Gallery, Row, Table, Tile
+from digit_keras.report.chart import Chart
+from digit_keras.report.page import Section
+from digit_keras.report.run_sections.tiles import (
+    Evidence,
+    percent,
+    place,
+    scored_tiles,
+    with_pixels,
+)
+
+NOT_SCORED = "This needs labelled validation or test pictures, and the run has none."
+
+_PAIRS, _ERRORS_OPEN, _ERRORS_FOLDED = 10, 50, 100
+# The MNIST test pictures that cleanlab's study lists as mislabelled, counted from 0.
+_KNOWN_WRONG_LABELS = (947, 1621, 1901, 2462, 2597, 3558, 5937, 6651, 6783, 9729)
+
+
+def classes(run: Results) -> Section:
+    title = "Class by class"
+    if run.split is None:
+        return Section("classes", title, [NOT_SCORED])
+    judged, many = run.judged, len(run.classes) > 12
+    matrix = Chart(
+        lambda ax: plots.confusion_matrix(judged["label"], judged["guess"], run.classes, ax=ax),
+        alt="Confusion matrix, with a row for each label. The tables give its main numbers.",
+        caption="Confusion matrix, in percent of each row",
+        size=(8.4, 8.0) if many else (4.6, 4.2),
+    )
+    pairs = metrics.confused_pairs(run.confusion).head(_PAIRS)
+    pairs.columns = ["Label", "Read as", "Times", "Share of label"]
+    confused = Table(pairs, "Most confused pairs", {"Share of label": ".1%"}, bars=["Times"])
+    scores = metrics.per_class(run.confusion).rename(columns=str.capitalize)
+    return Section(
+        "classes",
+        title,
+        [
+            f"On the {run.split} pictures. Recall is the share of a class that is read rightly, "
+            "and precision the share of its guesses that are right. F1 is their harmonic mean.",
+            *([matrix] if pairs.empty else [matrix, confused] if many else [Row(matrix, confused)]),
+            Table(
+                scores.reset_index(names="Class"),
+                "Scores for each class",
+                formats=dict.fromkeys(["Precision", "Recall", "F1"], ".2%"),
+                bars=["Errors"],
+            ),
+        ],
+    )
+
+
+def errors(run: Results, evidence: Evidence) -> Section:
+    if run.split is None:
+        return Section("errors", "Errors", [NOT_SCORED])
+    blocks: list[Block | str] = []
+    for split in run.scores:
+        wrong = metrics.errors(run.of(split))
+        if wrong.empty:
+            blocks.append(f"No {split} picture was misread.")
+            continue
+        shown = _ERRORS_OPEN if split == run.split else 0
+        tiles = scored_tiles(wrong.head(shown + _ERRORS_FOLDED), evidence)
+        for part, start, folded in (tiles[:shown], 0, False), (tiles[shown:], shown, True):
+            if part:
+                caption = (
+                    f"{split.capitalize()} errors {start + 1} to {start + len(part)} "
+                    f"of {len(wrong):,}"
+                )
+                blocks.append(Gallery(part, caption, folded=folded))
+    key = (
+        "Most confident first. Under each picture: its label → the guess, the confidence, and its "
+        "file or its number in the data (#1 is the first). predictions.csv lists them all."
+    )
+    return Section("errors", "Errors", [key if run.beliefs["wrong"].any() else None, *blocks])
+
+
+def labels(run: Results, evidence: Evidence) -> Section:
+    title = "Likely wrong labels"
+    if run.split is None:
+        return Section("labels", title, [NOT_SCORED])
+    suspects = {split: metrics.suspect_labels(run.of(split)) for split in run.scores}
+    galleries = [
+        Gallery(
+            _suspect_tiles(pictures, evidence),
+            f"{counted(len(pictures), f'{split} label')} to check",
+            folded=split != run.split,
+        )
+        for split, pictures in suspects.items()
+        if len(pictures)
+    ]
+    if not galleries:
+        return Section("labels", title, ["None: the model gives every label at least 90%."])
+    text = (
+        "The labels that the model finds hardest to believe, each with the probability that it "
+        "gives the label. The better the model, the likelier it is that the label is at fault."
+    )
+    if run.record["data"]["bundled"] and "test" in suspects:
+        known = {str(index + 1) for index in _KNOWN_WRONG_LABELS}
+        found = suspects["test"]["id"].isin(known).sum()
+        text += (
+            f" These include {found} of the {len(known)} MNIST test pictures that cleanlab's "
+            "study lists as mislabelled."
+        )
+    return Section("labels", title, [text, *galleries])
+
+
+def _suspect_tiles(suspects: pd.DataFrame, evidence: Evidence) -> list[Tile]:
+    return [
+        Tile(
+            pixels,
+            f"Picture {picture.id}, whose label {picture.label} is in doubt",
+            [f"{picture.label}?", percent(picture.label_probability), place(picture)],
+        )
+        for picture, pixels in with_pixels(suspects, evidence)
+    ]

@@ -1,0 +1,67 @@
+"""What it takes to repeat a run."""
+
+import shlex
+from typing import Any
+
+from digit_keras.analysis.results import Results
+from digit_keras.records.run_folder import Record
+from digit_keras.report.blocks import Code, Facts, Row
+from digit_keras.report.page import Section
+
+# These do not change the result, and the same run_name would only return the finished run.
+_NOT_REPEATED = ("run_name", "reports_dir", "workers")
+
+
+def command(record: Record, **changes: Any) -> str:
+    """The shell command that trains with a run's settings, or Python for a model of one's own."""
+    settings = {
+        name: value
+        for name, value in {**record["config"], **changes}.items()
+        if value is not None and name not in _NOT_REPEATED
+    }
+    if record.get("arch_fingerprint"):
+        arguments = [
+            f"{name}={value if name == 'arch' else repr(value)}" for name, value in settings.items()
+        ]
+        return f"digit_keras.train({', '.join(arguments)})"
+    words = ["digit-keras", "train"]
+    for name, value in settings.items():
+        option = name.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{option}" if value else f"--no-{option}")
+        else:
+            words += [f"--{option}", str(value)]
+    return shlex.join(words)
+
+
+def record(run: Results) -> Section:
+    facts = run.record
+    machine = dict(facts["environment"])
+    versions = machine.pop("versions")
+    # The report's own time is not known until it is written.
+    seconds = {step: f"{facts['seconds'][step]:,.2f} s" for step in ("load", "train", "evaluate")}
+    if facts["resumed_from_step"]:
+        seconds["resumed from step"] = f"{facts['resumed_from_step']:,}"
+    return Section(
+        "record",
+        "Repeat this run",
+        [
+            "With the same data, versions and machine, this gives the same predictions:",
+            Code(command(facts)),
+            Row(
+                Facts(_worded(facts["config"]), "Settings"),
+                Facts(_worded({**machine, **versions}), "Hardware and versions"),
+            ),
+            Row(
+                Facts(seconds, "Timings"),
+                Facts(_worded(facts["data"]["fingerprints"]), "Data fingerprints"),
+            ),
+        ],
+    )
+
+
+def _worded(values: dict[str, Any]) -> dict[str, str]:
+    return {
+        name: str(value).lower() if value is None or isinstance(value, bool) else str(value)
+        for name, value in values.items()
+    }
