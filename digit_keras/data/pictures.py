@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 SIDE = 28
 
@@ -19,6 +20,9 @@ class Pictures:
     """Text: each picture's path, the table's own id, or else the row's number from 1."""
     source: str
     """Where they came from, in words for a message or a report."""
+    flaws: pd.DataFrame | None = None
+    """What a reading with `strict=False` had to mend, if anything: `row` (in the source, from 0),
+    `column`, `kind` ("missing" or "out of range") and `value`."""
 
     def __len__(self) -> int:
         return len(self.pixels)

@@ -1,15 +1,29 @@
 """From what a user names as data to pictures for training and testing."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from digit_keras.data.forms import SubmissionForm
-from digit_keras.data.pictures import SIDE, Pictures
+from digit_keras.data import finding, naming
+from digit_keras.data.arrays import array_pictures
+from digit_keras.data.forms import SubmissionForm, read_form
+from digit_keras.data.limits import check_limit
+from digit_keras.data.pictures import Pictures
+from digit_keras.data.readers import read_location, read_npz_part
+from digit_keras.data.values import MISSING_LABEL
+from digit_keras.environment import kaggle_root
 from digit_keras.errors import DataError
+
+Source = str | os.PathLike[str] | pd.DataFrame | np.ndarray | tuple
+"""A path to a file, folder or zip; a DataFrame; an array; or a tuple (pixels, labels)."""
+
+BUNDLED_MNIST = Path(__file__).with_name("mnist.npz")
+_COMPETITION = "digit-recognizer"
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,49 +31,131 @@ class Dataset:
     """Everything that a run reads."""
 
     train: Pictures
+    """Always labelled."""
     test: Pictures | None
     classes: list[str]
+    """In natural order: 2 before 10."""
     form: SubmissionForm | None
+    """From a competition's sample submission, if there is one."""
     bundled: bool
+    """Whether the test data is that of the MNIST inside the package."""
 
 
-def _pictures(pixels: Any, labels: Any, source: str) -> Pictures:
-    pixels = np.asarray(pixels, np.uint8).reshape(-1, SIDE, SIDE)
-    labels = None if labels is None else np.array([str(x) for x in np.asarray(labels).tolist()])
-    return Pictures(pixels, labels, np.arange(1, len(pixels) + 1).astype(str), source)
+def load_dataset(
+    data: Source | None = None,
+    test_data: Source | None = None,
+    *,
+    strict: bool = True,
+    known_classes: Sequence[str] = (),
+) -> Dataset:
+    """Read and check the training data, and the test data that is given or lies beside it.
+
+    With `strict=False`, missing and out-of-range values are mended and listed in `flaws`.
+    `known_classes` are those of a model being fine-tuned; the training data may lack some.
+    """
+    data = _default_data() if data is None else data
+    with ExitStack() as stack:
+        train, train_at = _read(data, "train", stack, strict)
+        classes = _classes(train, known_classes)
+        if test_data is not None:
+            test, test_at = _read(test_data, "test", stack, strict)
+        else:
+            test, test_at = _test_beside(train, train_at, stack, strict)
+        sample = test_at and finding.sample_submission_for(test_at)
+        form = None
+        if test is not None and sample is not None:
+            form = read_form(finding.find(sample, "test", stack).location, test)
+
+    if data is BUNDLED_MNIST:
+        train = replace(train, source="the bundled MNIST")
+    bundled = data is BUNDLED_MNIST and test_data is None
+    if test is not None:
+        test = replace(test, source="the bundled MNIST's test set") if bundled else test
+        _check_test_labels(test, classes, train.source)
+    return Dataset(train, test, classes, form, bundled)
 
 
-def is_table_or_array_file(path: Path) -> bool:
-    """Whether `path` names a file of many pictures rather than one photo."""
-    return Path(path).suffix.lower() in {".csv", ".npz"}
+def read_pictures(source: Source, *, strict: bool = True) -> Pictures:
+    """Read one source, labelled or not. Of one with training and test data, the test data."""
+    with ExitStack() as stack:
+        return _read(source, "test", stack, strict)[0]
 
 
-def read_pictures(source: Any, *, strict: bool = True) -> Pictures:
-    """Read one table or array."""
-    if isinstance(source, tuple):
-        return _pictures(*source, "an array")
-    if isinstance(source, np.ndarray):
-        return _pictures(source, None, "an array")
-    if not isinstance(source, pd.DataFrame) and not Path(source).is_file():
-        raise DataError(f"{source} does not exist.")
-    table = source.copy() if isinstance(source, pd.DataFrame) else pd.read_csv(source)
-    labels = table.pop("label") if "label" in table else None
-    return _pictures(table, labels, "a DataFrame" if table is source else str(source))
+def is_table_or_array_file(path: str | os.PathLike[str]) -> bool:
+    """Whether the name is that of a table, IDX, .npy or .npz file, compressed or not."""
+    return naming.is_data_file(Path(path).name)
 
 
-def load_dataset(data: Any = None, test_data: Any = None, *, strict: bool = True) -> Dataset:
-    """Read the training data and the test data."""
-    test = None
-    if data is None:
-        with np.load(Path(__file__).with_name("mnist.npz")) as arrays:
-            train = _pictures(arrays["x_train"], arrays["y_train"], "MNIST (bundled)")
-            test = _pictures(arrays["x_test"], arrays["y_test"], "MNIST test (bundled)")
-    elif isinstance(data, str | Path) and Path(data).is_dir():
-        train, test = (read_pictures(Path(data, name)) for name in ("train.csv", "test.csv"))
-    else:
-        train = read_pictures(data)
-    if test_data is not None:
-        test = read_pictures(test_data)
-    assert train.labels is not None
-    classes = sorted(set(train.labels.tolist()))
-    return Dataset(train, test, classes, None, data is None and test_data is None)
+def _default_data() -> Path:
+    inputs = kaggle_root() / "input"
+    for folder in (inputs / "competitions" / _COMPETITION, inputs / _COMPETITION):
+        if folder.is_dir():
+            return folder
+    if not BUNDLED_MNIST.is_file():
+        raise DataError(
+            f"Kaggle's Digit Recognizer competition is not under {inputs}, and this copy of "
+            "digit_keras has no MNIST. Add the competition as an input, or set data."
+        )
+    return BUNDLED_MNIST
+
+
+def _read(
+    source: Source, part: str, stack: ExitStack, strict: bool
+) -> tuple[Pictures, finding.Found | None]:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (it never raises)
+            raise DataError(f"'{source}' does not exist. Check the path; we are in {Path.cwd()}.")
+        found = finding.find(path, part, stack)
+        return read_location(found.location, part, strict=strict), found
+    if isinstance(source, tuple) and len(source) != 2:
+        raise DataError(f"A tuple must be (pixels, labels), but this has {len(source)} items.")
+    pixels, labels = source if isinstance(source, tuple) else (source, None)
+    name = "the given DataFrame" if isinstance(pixels, pd.DataFrame) else "the given array"
+    return array_pictures(pixels, labels, name, strict=strict), None
+
+
+def _test_beside(
+    train: Pictures, train_at: finding.Found | None, stack: ExitStack, strict: bool
+) -> tuple[Pictures | None, finding.Found | None]:
+    if train_at is None:
+        return None, None
+    test = read_npz_part(train_at.location, "test", strict=strict)
+    if test is not None and test.source != train.source:
+        return test, train_at
+    beside = finding.beside(train_at)
+    if beside is None:
+        return None, None
+    found = finding.find(beside, "test", stack)
+    return read_location(found.location, "test", strict=strict), found
+
+
+def _classes(train: Pictures, known: Sequence[str]) -> list[str]:
+    if train.labels is None:
+        raise DataError(
+            f"{train.source} has no labels, so it cannot be trained on. A table needs a column "
+            "named 'label'; an IDX file, its labels file beside it; pictures, one subfolder for "
+            "each class; an array, the form (pixels, labels)."
+        )
+    names = set(train.labels.tolist())
+    check_limit(train.source, len(names), "classes")
+    if names - {MISSING_LABEL} <= set(known):
+        return list(known)
+    if len(names) < 2:
+        raise DataError(
+            f"Every picture in {train.source} has the label {names.pop()!r}. "
+            "Training needs at least two classes."
+        )
+    return sorted(names, key=naming.natural_key)
+
+
+def _check_test_labels(test: Pictures, classes: list[str], train_source: str) -> None:
+    if test.labels is None:
+        return
+    unknown = set(test.labels.tolist()) - {*classes, MISSING_LABEL}
+    if unknown:
+        listed = ", ".join(map(repr, sorted(unknown, key=naming.natural_key)[:10]))
+        raise DataError(
+            f"{test.source} has labels that {train_source} lacks: {listed}. Spell the classes "
+            "alike in both, add training pictures of these, or give other test_data."
+        )

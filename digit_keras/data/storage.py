@@ -1,0 +1,116 @@
+"""Opening files and folders alike, whether they are plain, compressed or inside a zip."""
+
+import gzip
+import io
+import lzma
+import posixpath
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, cast
+from weakref import WeakKeyDictionary
+
+from digit_keras.data.limits import check_limit
+from digit_keras.data.naming import natural_key
+from digit_keras.errors import DataError
+
+Location = Path | zipfile.Path
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_CHUNK = 1 << 22
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+)
+_zip_folders: WeakKeyDictionary[zipfile.ZipFile, dict[str, list[str]]] = WeakKeyDictionary()
+
+
+@contextmanager
+def naming_damage(source: object) -> Iterator[None]:
+    """Turn whatever a library raises on a broken file into a message that names the file."""
+    try:
+        yield
+    except DataError:
+        raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise DataError(f"{source}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise DataError(
+            f"{source} is not UTF-8 text, nor an IDX, .npz, .npy or Parquet file. "
+            "If it is a table, save it as 'CSV UTF-8'."
+        ) from None
+    except _DAMAGE as error:
+        raise DataError(
+            f"{source} is damaged or was cut short ({error}). Download or save it again."
+        ) from None
+
+
+@contextmanager
+def open_bytes(file: Location) -> Iterator[io.BufferedReader]:
+    """The file's content, unpacked if it is gzipped, whatever its name says."""
+    with naming_damage(file), ExitStack() as stack:
+        stream = cast(io.BufferedReader, stack.enter_context(file.open("rb")))
+        if stream.peek(2).startswith(_GZIP_MAGIC):
+            stream = cast(io.BufferedReader, stack.enter_context(gzip.open(stream)))
+        yield stream
+
+
+def open_zip(stream: IO[bytes], source: object) -> zipfile.ZipFile:
+    """An archive, refused before anything is unpacked if it claims to hold too much."""
+    archive = zipfile.ZipFile(stream)
+    archive.filename = str(source)
+    check_limit(source, len(archive.infolist()), "files")
+    check_limit(source, sum(item.file_size for item in archive.infolist()), "bytes unpacked")
+    return archive
+
+
+def zip_as_folder(file: Location, stack: ExitStack) -> zipfile.Path:
+    """The top folder of a zip, which stays open as long as `stack`."""
+    with naming_damage(file):
+        stream = cast(IO[bytes], stack.enter_context(file.open("rb")))
+        return zipfile.Path(stack.enter_context(open_zip(stream, file)))
+
+
+def contents(folder: Location) -> list[Location]:
+    """What a folder holds, in natural order, less what operating systems hide in it."""
+    with naming_damage(folder):
+        items = folder.iterdir() if isinstance(folder, Path) else _inside_zip(folder)
+        visible = (item for item in items if not item.name.startswith((".", "__MACOSX")))
+        return sorted(visible, key=lambda item: natural_key(item.name))
+
+
+def _inside_zip(folder: zipfile.Path) -> Iterator[Location]:
+    """Like `iterdir`, which would go through the whole archive again for every folder."""
+    archive = folder.root
+    if archive not in _zip_folders:
+        _zip_folders[archive] = defaultdict(list)
+        for name in dict.fromkeys(archive.namelist()):
+            _zip_folders[archive][posixpath.dirname(name.rstrip("/"))].append(name)
+    return (zipfile.Path(archive, name) for name in _zip_folders[archive][folder.at.rstrip("/")])
+
+
+def read_claimed(stream: IO[bytes], size: int, source: object) -> bytearray:
+    """The rest of a file, whose header says that `size` bytes follow.
+
+    Memory grows with what is really there, so a false claim costs nothing.
+    """
+    check_limit(source, size, "bytes unpacked")
+    content = bytearray()
+    while len(content) < size and (chunk := stream.read(min(_CHUNK, size - len(content)))):
+        content += chunk
+    if len(content) < size:
+        raise DataError(
+            f"{source} has {len(content):,} bytes of data, but its header promises {size:,}. "
+            "The file may have been cut short: download or save it again."
+        )
+    if stream.read(1):  # Reaching the end also makes gzip and zip compare their checksums.
+        raise DataError(f"{source} goes on past the end that its header gives. Save it again.")
+    return content
