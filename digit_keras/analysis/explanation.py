@@ -15,7 +15,7 @@ def occlusion(predict: Predict, pixels: ArrayLike) -> np.ndarray:
     """
     pixels = np.asarray(pixels, np.float32)
     pixels = pixels.reshape(pixels.shape[:3])
-    side = pixels.shape[1]
+    side = np.size(pixels, axis=1)
     offsets = np.arange(side) - np.arange(0, side - _PATCH + 1, _STRIDE)[:, None]
     bands = (offsets >= 0) & (offsets < _PATCH)
     patches = (bands[:, None, :, None] & bands[None, :, None, :]).reshape(-1, side, side)

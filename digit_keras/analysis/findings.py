@@ -125,7 +125,7 @@ def _weak_class(run: Results) -> Finding | None:
     others = weak.drop(name).nlargest(5).index
     return Finding(
         "A weak class",
-        f"{name} is misread {rate[name]:.1%} of the time ({errors[name]:,} of "
+        f"Class {name} is misread {rate[name]:.1%} of the time ({errors[name]:,} of "
         f"{pictures[name]:,}), against {elsewhere[name]:.1%} for the rest, most often as "
         f"{run.confusion.loc[name].drop(name).idxmax()}. Check its labels, or add pictures of it."
         + (f" Also weak: {', '.join(others)}." if len(others) else ""),
@@ -144,8 +144,8 @@ def _unbalanced_classes(run: Results) -> Finding | None:
     )
     return Finding(
         "Unbalanced classes",
-        f"{counts.idxmax()} has {counted(counts.max(), 'training picture')} and "
-        f"{counts.idxmin()} only {counts.min():,}, so accuracy says little about the rare "
+        f"Class {counts.idxmax()} has {counted(counts.max(), 'training picture')} and "
+        f"class {counts.idxmin()} only {counts.min():,}, so accuracy says little about the rare "
         f"classes: see their recall. {advice}",
     )
 
@@ -186,7 +186,7 @@ def _unusual_guesses(run: Results) -> Finding | None:
     )
     return Finding(
         "Guesses far from the training mix",
-        f"{name} is {guessed[name] / guessed.sum():.1%} of the guesses for the test data but "
+        f"Class {name} is {guessed[name] / guessed.sum():.1%} of the guesses for the test data but "
         f"{mix[name]:.1%} of the training pictures. {cause}",
     )
 

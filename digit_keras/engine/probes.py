@@ -67,7 +67,10 @@ def _pictures_to_probe(
     for name in ("test", "validation"):
         if len(found := labelled.index[labelled["split"] == name]):
             split, source, rows = name, scored, found.to_numpy()
-    return split, source.take(np.random.default_rng(0).permutation(rows)[:_MAP_PICTURES])
+    rows = np.random.default_rng(0).permutation(rows)[:_MAP_PICTURES]
+    # The first serves as the example, and a faint one would show little.
+    bold = source.pixels[rows].sum(axis=(1, 2)).argsort()[3 * len(rows) // 4]
+    return split, source.take(np.roll(rows, -bold))
 
 
 def _samples(train: Pictures, classes: Sequence[str]) -> Arrays:

@@ -78,14 +78,17 @@ def feature_map(
     ax, points, labels = axes(ax), np.asarray(points), np.asarray(labels)
     names, groups = np.unique(labels, return_inverse=True)
     colours = np.array([colour for _, colour in zip(names, cycle(PALETTE[:6]))])[groups]
-    ax.scatter(*points.T, c=colours, s=9, alpha=0.6, linewidths=0, rasterized=True)
+    x, y = points.T
+    ax.scatter(x, y, c=colours, s=9, alpha=0.6, linewidths=0, rasterized=True)
     if wrong is not None and np.any(wrong):
-        missed = points[np.asarray(wrong, bool)]
-        ax.scatter(*missed.T, c="black", marker="x", s=18, linewidths=0.9, rasterized=True)
+        missed = np.asarray(wrong, bool)
+        ax.scatter(
+            x[missed], y[missed], c="black", marker="x", s=18, linewidths=0.9, rasterized=True
+        )
     if len(names) <= _MOST_WITH_NAMES:
         box = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8, "linewidth": 0}
         for group, name in enumerate(names):
-            x, y = np.median(points[groups == group], axis=0)
-            ax.text(x, y, plain(name), color="black", ha="center", va="center", bbox=box)
+            across, up = np.median(points[groups == group], axis=0)
+            ax.text(across, up, plain(name), color="black", ha="center", va="center", bbox=box)
     ax.set_axis_off()
     return ax

@@ -28,6 +28,8 @@ def training_curves(
     """
     ax, points = axes(ax), history_points(history)
     mean = points.mean()
+    if metric not in mean:
+        raise ValueError(f"The history has no {metric!r}. It has: {', '.join(mean.columns)}.")
     curves = [(metric, "training", BLUE, "--"), (f"val_{metric}", "validation", RED, "-")]
     for column, label, colour, dashes in curves:
         if column not in mean:
@@ -45,7 +47,7 @@ def training_curves(
     if metric == "accuracy":
         percent_ticks(ax.yaxis)
     ax.set(xlabel="epoch", ylabel=plain(metric, 30))
-    ax.legend(loc="lower right" if metric == "accuracy" else "upper right")
+    ax.legend(loc="lower center" if metric == "accuracy" else "upper center")
     return ax
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -34,7 +34,7 @@ def plain(name: object, longest: int = 14) -> str:
 def name_ticks(axis: Axis, names: Iterable[object], size: float | None = None) -> None:
     """Put `names` at 0, 1, 2 and so on, turned where they would collide."""
     labels = [plain(name) for name in names]
-    crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 48
+    crowded = isinstance(axis, XAxis) and len(labels) * max(map(len, labels)) > 48
     axis.set_ticks(range(len(labels)), labels, size=size, rotation=90 if crowded else 0)
 
 

@@ -37,6 +37,7 @@ def summary(run: Results) -> Section:
         "Summary",
         [
             Lead(lead),
+            _before_fine_tuning(run),
             _commonest_mistake(run),
             None
             if run.split
@@ -47,6 +48,13 @@ def summary(run: Results) -> Section:
             _scores(run) if run.split else None,
         ],
     )
+
+
+def _before_fine_tuning(run: Results) -> str | None:
+    before = (run.record["scores_before"] or {}).get(run.split)
+    if not (run.split and before):
+        return None
+    return f"Before fine-tuning: {metrics.headline(before, run.split)}."
 
 
 def _commonest_mistake(run: Results) -> str | None:
@@ -61,11 +69,11 @@ def _all_clear(run: Results) -> Note:
     unchecked = (
         "" if "validation" in run.scores else " Overfitting needs validation data to be checked."
     )
-    return Note("No findings", f"None of the checks on this run raised a concern.{unchecked}")
+    return Note("No findings", f"No check on this run raised a concern.{unchecked}")
 
 
 def _scores(run: Results) -> Table:
-    before, rows = run.record.get("scores_before") or {}, {}
+    before, rows = run.record["scores_before"] or {}, {}
     for split, score in run.scores.items():
         name = split + (
             ", out of fold" if split != "test" and run.record["config"]["folds"] else ""

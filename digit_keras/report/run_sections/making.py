@@ -24,7 +24,7 @@ def data(run: Results, evidence: Evidence) -> Section:
         "Validation pictures": f"{counts['validation']:,}",
         "Test pictures": f"{counts['test']:,}",
         "Missing values": f"{counts['missing_values']:,}",
-        "Training pictures left out as copies of test pictures": f"{counts['test_copies']:,}",
+        "Copies of test pictures, left out": f"{counts['test_copies']:,}",
     }
     label_counts = run.label_counts.rename(columns=str.capitalize)
     names = [run.classes[index] for index in evidence["sample_classes"]]
@@ -128,7 +128,7 @@ def training(run: Results) -> Section:
 def _members(run: Results) -> Table:
     table = pd.DataFrame(
         {
-            "Member": number,
+            "Member": str(number),
             "Seed": str(member["seed"]),
             "Fold": member["fold"],
             "Epoch kept": member["kept_epoch"],

@@ -1,21 +1,13 @@
 """Where the model goes wrong: by class, picture by picture, and where the label may be at fault."""
 
-import pandas as pd
-
 from digit_keras import plots
 from digit_keras.analysis import metrics
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
-from digit_keras.report.blocks import Block, Gallery, Row, Table, Tile
+from digit_keras.report.blocks import Block, Gallery, Row, Table
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.tiles import (
-    Evidence,
-    percent,
-    place,
-    scored_tiles,
-    with_pixels,
-)
+from digit_keras.report.run_sections.tiles import Evidence, scored_tiles
 
 NOT_SCORED = "This needs labelled validation or test pictures, and the run has none."
 
@@ -32,7 +24,7 @@ def classes(run: Results) -> Section:
     matrix = Chart(
         lambda ax: plots.confusion_matrix(judged["label"], judged["guess"], run.classes, ax=ax),
         alt="Confusion matrix, with a row for each label. The tables give its main numbers.",
-        caption="Confusion matrix, in percent of each row",
+        caption="Confusion matrix, as a percentage of each row",
         size=(8.4, 8.0) if many else (4.6, 4.2),
     )
     pairs = metrics.confused_pairs(run.confusion).head(_PAIRS)
@@ -88,7 +80,7 @@ def labels(run: Results, evidence: Evidence) -> Section:
     suspects = {split: metrics.suspect_labels(run.of(split)) for split in run.scores}
     galleries = [
         Gallery(
-            _suspect_tiles(pictures, evidence),
+            scored_tiles(pictures, evidence, "label_probability"),
             f"{counted(len(pictures), f'{split} label')} to check",
             folded=split != run.split,
         )
@@ -109,14 +101,3 @@ def labels(run: Results, evidence: Evidence) -> Section:
             "study lists as mislabelled."
         )
     return Section("labels", title, [text, *galleries])
-
-
-def _suspect_tiles(suspects: pd.DataFrame, evidence: Evidence) -> list[Tile]:
-    return [
-        Tile(
-            pixels,
-            f"Picture {picture.id}, whose label {picture.label} is in doubt",
-            [f"{picture.label}?", percent(picture.label_probability), place(picture)],
-        )
-        for picture, pixels in with_pixels(suspects, evidence)
-    ]

@@ -1,6 +1,7 @@
 """Scored pictures as tiles."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -11,30 +12,28 @@ from digit_keras.report.blocks import Tile
 Evidence = Mapping[str, np.ndarray]
 
 
-def percent(probability: float) -> str:
+def _percent(probability: float) -> str:
     """A probability, never rounded to a certainty."""
-    return (
-        ">99.9%"
-        if probability > 0.999
-        else "<0.1%"
-        if probability < 0.001
-        else f"{probability:.1%}"
-    )
+    if probability < 0.001:
+        return "<0.1%"
+    return ">99.9%" if probability > 0.999 else f"{probability:.1%}"
 
 
-def place(picture: Any) -> str:
-    """Where to find a row's picture: its number, or its file's name."""
-    return f"#{picture.id}" if picture.id.isdecimal() else picture.id
+def _place(picture_id: str) -> str:
+    """Where to find a picture: its number, or its file's folder and name."""
+    if picture_id.isdecimal():
+        return f"#{picture_id}"
+    return "/".join(PurePath(picture_id).parts[-2:])
 
 
-def scored_tile(picture: Any, pixels: np.ndarray) -> Tile:
-    """`pixels` with what a row of `metrics.beliefs` says of them."""
+def scored_tile(picture: Any, pixels: np.ndarray, probability: str = "confidence") -> Tile:
+    """`pixels` with a row of `metrics.beliefs`, of which the column `probability` is shown."""
     reading = f"{picture.label} → {picture.guess}" if picture.wrong else picture.guess
     labelled = f"labelled {picture.label}, " if picture.label else ""
     return Tile(
         pixels,
         alt=f"Picture {picture.id}, {labelled}read as {picture.guess}",
-        lines=[reading, percent(picture.confidence), place(picture)],
+        lines=[reading, _percent(getattr(picture, probability)), _place(picture.id)],
     )
 
 
@@ -45,5 +44,7 @@ def with_pixels(beliefs: pd.DataFrame, evidence: Evidence) -> list[tuple[Any, np
     return [(picture, evidence["hard_pixels"][at]) for picture, at in rows if at >= 0]
 
 
-def scored_tiles(beliefs: pd.DataFrame, evidence: Evidence) -> list[Tile]:
-    return [scored_tile(*pair) for pair in with_pixels(beliefs, evidence)]
+def scored_tiles(
+    beliefs: pd.DataFrame, evidence: Evidence, probability: str = "confidence"
+) -> list[Tile]:
+    return [scored_tile(*pair, probability) for pair in with_pixels(beliefs, evidence)]

@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from digit_keras.analysis import metrics
+from digit_keras.analysis.findings import findings
+from digit_keras.analysis.results import Results
+
+EPOCHS = np.arange(1, 14)
+SETTLED = 0.5 + 0.5 * np.exp(-EPOCHS)
+RISING = 0.5 + 0.01 * (EPOCHS - 5) ** 2
+LABELS = np.arange(2000) % 10
+
+
+def found(
+    *,
+    labels=LABELS,
+    guesses=None,
+    confidence=0.99,
+    train=(500,) * 10,
+    loss=SETTLED,
+    val_loss=SETTLED,
+    train_accuracy=0.99,
+    kept_epoch=13,
+    split="validation",
+    **counts,
+):
+    """The findings, title to text, of a sound run with these changes."""
+    classes = [str(number) for number in range(len(train))]
+    guesses = labels if guesses is None else guesses
+    probabilities = np.where(np.eye(len(train))[guesses], confidence, (1 - confidence) / len(train))
+    predictions = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes]).assign(
+        id="1", split=split, label=labels.astype(str), guess=guesses.astype(str)
+    )
+    record = {
+        "config": {"balance": False},
+        "members": [{"kept_epoch": kept_epoch}],
+        "scores": {split: metrics.score(labels, probabilities)},
+        "data": {
+            "classes": classes,
+            "label_counts": {"train": dict(zip(classes, train, strict=True))},
+            "counts": {
+                **dict.fromkeys(["validation", "test_copies", "seen_before", "missing_values"], 0),
+                split: len(labels),
+                **counts,
+            },
+        },
+    }
+    history = pd.DataFrame(
+        {"member": 0, "epoch": EPOCHS, "loss": loss, "accuracy": train_accuracy}
+    ).assign(val_loss=val_loss if split == "validation" else np.nan)
+    return {each.title: each.text for each in findings(Results(record, history, predictions))}
+
+
+@pytest.mark.parametrize(
+    ("change", "title", "words"),
+    [
+        ({"val_loss": RISING}, "Overfitting", "from 0.5 at epoch 5"),
+        ({"val_loss": RISING, "kept_epoch": 5}, "Overfitting", "kept are those of epoch 5"),
+        (
+            {"guesses": np.r_[LABELS[:200][::-1], LABELS[200:]], "confidence": 0.9},
+            "Overfitting",
+            "99.0% of its training pictures but only 90.0%",
+        ),
+        ({"val_loss": 2 - EPOCHS / 10}, "Still improving when it stopped", "More epochs"),
+        (
+            {"guesses": np.where((LABELS == 4) & (np.arange(2000) < 200), 9, LABELS)},
+            "A weak class",
+            "Class 4 is misread 10.0% of the time (20 of 200)",
+        ),
+        ({"train": (500,) * 9 + (50,)}, "Unbalanced classes", "class 9 only 50"),
+        ({"test_copies": 28_000}, "Train and test overlap", "28,000 pictures"),
+        ({"seen_before": 1}, "Train and test overlap", "trained on them: 1 picture."),
+        (
+            {"labels": np.minimum(LABELS, 7), "split": "test"},
+            "Guesses far from the training mix",
+            "Class 7 is 30.0% of the guesses",
+        ),
+        ({"confidence": 0.8}, "Not confident enough", "80.0%"),
+        ({"missing_values": 3}, "Missing values", "3 missing values"),
+    ],
+)
+def test_each_fault_gives_its_finding_and_no_other(change, title, words):
+    result = found(**change)
+    assert list(result) == [title]
+    assert words in result[title]
+
+
+def test_a_model_that_learnt_nothing_is_named_first():
+    result = found(guesses=0 * LABELS, train_accuracy=0.1)
+    assert next(iter(result)) == "No better than guessing"
+    assert "Too confident" in result
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"split": "test", "loss": 2 - EPOCHS / 10},
+        {"val_loss": np.r_[SETTLED[:-1], 0.7]},
+        {"val_loss": np.r_[SETTLED[:-1], 0.3]},
+        {"val_loss": np.r_[SETTLED[:-2], 0.7, 0.5]},
+        {"val_loss": RISING, "labels": LABELS[:20]},
+        {"labels": 0 * LABELS},
+    ],
+    ids=[
+        "sound",
+        "no validation",
+        "worse on all than on the sample",
+        "better on all than on the sample",
+        "one noisy point",
+        "few pictures",
+        "one class scored",
+    ],
+)
+def test_no_false_findings(change):
+    assert found(**change) == {}
+
+
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(st.integers(0, 1000), st.sampled_from([2, 10, 47]), st.sampled_from([30, 500, 5000]))
+def test_chance_alone_raises_no_finding(seed, classes, count):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(classes, size=count)
+    guesses = np.where(rng.random(count) < 0.02, rng.integers(classes, size=count), labels)
+    train = rng.multinomial(100 * classes, np.full(classes, 1 / classes)).tolist()
+    assert found(labels=labels, guesses=guesses, train=train, split="test") == {}
