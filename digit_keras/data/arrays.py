@@ -94,9 +94,7 @@ def _choose_arrays(shapes: dict[str, tuple[int, ...]], source: str) -> dict[str,
             "Name them x_train and x_test, with y_train and y_test."
         )
     if not pixels:  # Perhaps a file of labels, or pictures of another size.
-        rest = [
-            name for name in shapes if shapes[name] and (name not in labels or len(shapes) == 1)
-        ]
+        rest = [name for name in shapes if shapes[name] and name not in labels] or labels
         return {"pixels": rest[0]} if rest else {}
     if len(labels) > 1:
         labels = [name for name in labels if naming.belong_together(name, pixels[0])]

@@ -67,14 +67,9 @@ def sample_submission_for(test: Found) -> Location | None:
 
 def labels_beside(file: Location) -> Location | None:
     """The file that holds the labels for the pictures in an array file."""
-    candidates = [
-        item
-        for item in contents(file.parent)
-        if _are_labels_of(item.name, file.name)
-        and item.is_file()
-        and not naming.is_table(item.name)
-    ]
-    return min(candidates, key=_rank, default=None)
+    arrays = (item for item in contents(file.parent) if not naming.is_table(item.name))
+    named = (item for item in arrays if _are_labels_of(item.name, file.name) and item.is_file())
+    return min(named, key=_rank, default=None)
 
 
 def is_photo(item: Location) -> bool:

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import lzma
 import posixpath
 import zipfile
 import zlib
@@ -21,15 +20,7 @@ Location = Path | zipfile.Path
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK = 1 << 22
-_DAMAGE = (
-    OSError,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-)
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 _zip_folders: WeakKeyDictionary[zipfile.ZipFile, dict[str, list[str]]] = WeakKeyDictionary()
 
 

@@ -1,0 +1,153 @@
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from data_samples import LABELS, PIXELS, TEST_LABELS, TEST_PIXELS, assert_holds, frame, idx, write
+from PIL import Image
+
+from digit_keras.data.sources import is_table_or_array_file, load_dataset, read_pictures
+from digit_keras.errors import DataError
+
+FLAT = PIXELS.reshape(-1, 784)
+
+IN_MEMORY = {
+    "pair": (PIXELS, LABELS),
+    "flat floats": (FLAT / 255, LABELS.astype(float)),
+    "channel last, one-hot": (PIXELS[..., None], np.eye(10)[LABELS]),
+    "channel first, a column of labels": (PIXELS[:, None], LABELS[:, None]),
+    "lists": (FLAT.tolist(), list(map(str, LABELS))),
+    "label last": np.column_stack([FLAT, LABELS]),
+    "DataFrame": frame(),
+    "columns reversed": frame().iloc[:, ::-1],
+    "label as index": frame().set_index("label"),
+    "nullable types": frame().astype("Int16"),
+    "scikit-learn's pair": (frame(labels=None), pd.Series(LABELS).astype(str).astype("category")),
+}
+
+
+@pytest.mark.parametrize("form", IN_MEMORY)
+def test_arrays_and_frames(form):
+    assert_holds(read_pictures(IN_MEMORY[form]))
+
+
+def test_one_picture_and_black_and_white():
+    assert_holds(read_pictures(PIXELS[0] > 127), (PIXELS[:1] > 127) * 255, None)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (np.zeros((5, 32, 32)), r"shape \(5, 32, 32\)"),
+        ((PIXELS, LABELS[:-1]), "12 pictures but 11 labels"),
+        ((PIXELS, np.ones((12, 10))), "labels of shape"),
+        (FLAT / 127.5 - 1, "row 1: pixel 0 is -1"),
+        (frame().astype(float).mask(lambda table: table == 254), r"row 1: pixel\d+ is missing"),
+        (PIXELS[:0], "no pictures"),
+        ([[1, 2], [3]], "unequal length"),
+    ],
+)
+def test_bad_arrays_are_refused(source, cause):
+    with pytest.raises(DataError, match=cause):
+        read_pictures(source)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train-images-idx3-ubyte", "train-labels-idx1-ubyte"),
+        ("train-images.idx3-ubyte.gz", "train-labels.idx1-ubyte"),
+        ("X_kannada_train-idx3-ubyte.gz", "y_kannada_train-idx1-ubyte.gz"),
+        ("emnist-digits-train-images-idx3-ubyte.gz", "emnist-digits-train-labels-idx1-ubyte.gz"),
+    ],
+)
+def test_idx_files_find_their_labels_and_test_data(tmp_path, names):
+    for part, pixels, labels in (("train", PIXELS, LABELS), ("t10k", TEST_PIXELS, TEST_LABELS)):
+        stored = pixels.transpose(0, 2, 1) if "emnist" in names[0] else pixels
+        for name, array in zip(names, (stored, labels), strict=True):
+            content = gzip.compress(idx(array)) if name.endswith(".gz") else idx(array)
+            write(tmp_path / name.replace("train", part), content)
+    assert is_table_or_array_file(names[0])
+    for data in (tmp_path, tmp_path / names[0]):
+        dataset = load_dataset(data)
+        assert_holds(dataset.train)
+        assert_holds(dataset.test, TEST_PIXELS, TEST_LABELS)
+    with pytest.raises(DataError, match="labels only"):
+        read_pictures(tmp_path / names[1])
+
+
+def test_emnist_tables_are_transposed_only_under_their_published_names(tmp_path):
+    frame(PIXELS.transpose(0, 2, 1)).to_csv(tmp_path / "emnist-mnist-test.csv", index=False)
+    frame().to_csv(tmp_path / "my_emnist.csv", index=False)
+    assert_holds(read_pictures(tmp_path / "emnist-mnist-test.csv"))
+    assert_holds(read_pictures(tmp_path / "my_emnist.csv"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(idx(PIXELS)[:-1], "cut short"), (idx(PIXELS)[:9], "cut short"), (idx(PIXELS) * 2, "goes on")],
+    ids=["data", "header", "too long"],
+)
+def test_an_idx_file_of_the_wrong_length_is_named(tmp_path, content, cause):
+    with pytest.raises(DataError, match=f"images.idx .*{cause}"):
+        read_pictures(write(tmp_path / "images.idx", content))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("x_train", "y_train", "x_test", "y_test"),
+        ("train_images", "train_labels", "test_images", "test_labels"),
+        ("trainX", "trainY", "testX", "testY"),
+        ("X", "y", "Xtest", "ytest"),
+    ],
+)
+def test_npz_with_both_parts(tmp_path, keys):
+    arrays = (np.asfortranarray(PIXELS), LABELS.astype(">i4"), TEST_PIXELS, TEST_LABELS)
+    np.savez(tmp_path / "d.npz", **dict(zip(keys, arrays, strict=True)))
+    dataset = load_dataset(tmp_path / "d.npz")
+    assert_holds(dataset.train)
+    assert_holds(dataset.test, TEST_PIXELS, TEST_LABELS)
+    assert_holds(read_pictures(tmp_path / "d.npz"), TEST_PIXELS, TEST_LABELS)
+
+
+def test_arrays_saved_without_names_or_in_two_files(tmp_path):
+    np.savez(tmp_path / "both.npz", PIXELS, LABELS)
+    np.savez(tmp_path / "k-imgs.npz", PIXELS)
+    np.savez(tmp_path / "k-labels.npz", LABELS)
+    np.save(tmp_path / "x.npy", PIXELS)
+    np.save(tmp_path / "y.npy", LABELS.astype(bytes))
+    for name in ("both.npz", "k-imgs.npz", "x.npy"):
+        dataset = load_dataset(tmp_path / name)
+        assert_holds(dataset.train)
+        assert dataset.test is None
+
+
+def test_an_npz_never_runs_code(tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    np.savez(tmp_path / "d.npz", x=PIXELS[:1], y=np.array([Touch()]))
+    with pytest.raises(DataError, match="could run code"):
+        read_pictures(tmp_path / "d.npz")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(5, 17), pd.Index([5, *range(30, 41)])])
+def test_parquet_keeps_its_ids(tmp_path, index):
+    frame().set_axis(index.rename("id")).to_parquet(tmp_path / "d.parquet")
+    pictures = read_pictures(tmp_path / "d.parquet")
+    assert_holds(pictures)
+    assert pictures.ids.tolist() == list(map(str, index))
+
+
+def test_parquet_with_a_column_of_whole_pictures(tmp_path):
+    def png(pixels):
+        Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+        return {"bytes": file.getvalue(), "path": None}
+
+    for cells in (list(map(png, PIXELS)), FLAT.tolist(), PIXELS.tolist()):
+        pd.DataFrame({"image": cells, "label": LABELS}).to_parquet(tmp_path / "d.parquet")
+        assert_holds(read_pictures(tmp_path / "d.parquet"))
