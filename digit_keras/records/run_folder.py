@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,19 @@ class RunFolder:
                 f"format {FORMAT}. Upgrade digit_keras to open it."
             )
         return record
+
+    @property
+    def is_done(self) -> bool:
+        return self.record_path.exists() and self.record["status"] == "done"
+
+    def finished(self) -> Self:
+        """This folder, or an error if it does not hold a finished run."""
+        if (status := self.record["status"]) != "done":
+            raise RunError(
+                f"The run in {self.path} is not finished: its status is {status!r}. "
+                f"Train again with the same settings and run_name={self.name!r} to finish it."
+            )
+        return self
 
     @property
     def history(self) -> pd.DataFrame:

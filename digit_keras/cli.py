@@ -1,0 +1,180 @@
+"""The `digit-keras` command: a thin layer over the Python interface."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+import digit_keras as dk
+from digit_keras.config import SETTINGS, Config
+from digit_keras.errors import DigitKerasError
+
+app = typer.Typer(
+    help=dk.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+
+Command = TypeVar("Command", bound=Callable[..., None])
+RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder")]
+PageOption = Annotated[Path | None, typer.Option(help="The HTML page to write")]
+
+_SWITCHES = ("balance", "tta")
+
+
+def with_settings(command: Command) -> Command:
+    """Give a command's `**settings` one option per setting. Config converts and checks the text."""
+    signature = inspect.signature(command)
+    own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+    options = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=typer.Option(None, help=meaning, metavar="", show_default=_default(name)),
+            annotation=str | None,
+        )
+        for name, meaning in SETTINGS.items()
+        if name not in signature.parameters
+    ]
+    command.__signature__ = signature.replace(parameters=own + options)  # type: ignore[attr-defined]
+    return command
+
+
+def _default(name: str) -> str | bool:
+    default = getattr(Config, name)
+    return False if default is None else str(default).lower()
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _print_page(page: Any) -> None:
+    print(page)
+    print(f"Report: {page.path}")
+
+
+@app.command()
+@with_settings
+def train(**settings: Any) -> None:
+    """Train a model, and leave a run folder with the model, a submission and a report."""
+    run = dk.train(**settings)
+    print(run)
+    print(f"Report: {run.folder.report_path}")
+    if run.folder.submission_path.exists():
+        print(f"Submission: {run.folder.submission_path}")
+    if run.record["data"]["bundled"]:
+        print(
+            "That submission is for MNIST's 10,000 test pictures, not the Kaggle competition's. "
+            "For those, add: --data path/to/digit-recognizer"
+        )
+
+
+@app.command()
+def predict(
+    run: RunArgument,
+    inputs: Annotated[list[Path], typer.Argument(help="Pictures, folders or tables")],
+    out: Annotated[Path | None, typer.Option(help="The CSV to write; else it is printed")] = None,
+    report: Annotated[Path | None, typer.Option(help="Also write this HTML page")] = None,
+) -> None:
+    """Read pictures with a finished run. Exits with 1 if any file could not be read."""
+    from digit_keras.api.predicting import predict
+
+    guesses = predict(dk.open_run(run), inputs)
+    if out:
+        guesses.write_csv(out)
+    else:
+        print(guesses.csv_text(), end="")
+    if report:
+        guesses.write_report(report)
+    if guesses.failures:
+        sys.exit("\n".join(f"Error: {failure}" for failure in guesses.failures))
+
+
+@app.command()
+@with_settings
+def compare(
+    runs: Annotated[list[Path] | None, typer.Argument(help="Finished run folders")] = None,
+    archs: Annotated[str | None, typer.Option(help="Train these first: small,big")] = None,
+    out: PageOption = None,
+    **settings: Any,
+) -> None:
+    """Compare finished runs, or train several architectures on one split and compare them."""
+    _print_page(dk.compare(runs, archs=archs, out=out, **_given(settings)))
+
+
+@app.command()
+@with_settings
+def sweep(
+    grid: Annotated[list[str], typer.Argument(help="Settings to try: arch=tiny,fast epochs=1,2")],
+    seeds: Annotated[int, typer.Option(help="Runs for each combination")] = 3,
+    out: PageOption = None,
+    **settings: Any,
+) -> None:
+    """Try a grid of settings over several seeds, and rank them on validation data."""
+    from digit_keras.api.sweeping import parse_grid
+
+    _print_page(dk.sweep(parse_grid(grid), seeds=seeds, out=out, **_given(settings)))
+
+
+@app.command()
+def explore(
+    data: Annotated[str | None, typer.Option(help=SETTINGS["data"])] = None,
+    test_data: Annotated[str | None, typer.Option(help=SETTINGS["test_data"])] = None,
+    out: PageOption = None,
+) -> None:
+    """Show what is in a data set, and what is wrong with it."""
+    _print_page(dk.explore(data, test_data, out=out))
+
+
+@app.command()
+def export(
+    run: RunArgument,
+    format: Annotated[str, typer.Option(help="onnx, litert or savedmodel")],
+    out: Annotated[Path, typer.Option(help="The file, or for savedmodel the folder, to write")],
+    int8: Annotated[bool, typer.Option("--int8", help="Quantise a litert model")] = False,
+) -> None:
+    """Export a run's model, and check it against Keras in its real runtime."""
+    print(dk.open_run(run).export(format, out, int8=int8))
+
+
+@app.command()
+def kaggle(
+    folder: Annotated[Path, typer.Argument(help="Where to write it")],
+    notebook: Annotated[str, typer.Option(help="train, compare or from_scratch")] = "train",
+    user: Annotated[str | None, typer.Option(help="Your Kaggle user name")] = None,
+) -> None:
+    """Write a self-contained notebook and its metadata, for Kaggle with the internet off."""
+    from digit_keras.kaggle import write_kernel
+
+    print(write_kernel(folder, notebook=notebook, user=user))
+
+
+@app.command()
+def report(run: RunArgument) -> None:
+    """Draw a run's report again."""
+    print(dk.open_run(run).write_report())
+
+
+@app.command()
+def notebooks(folder: Annotated[Path, typer.Argument(help="Where to put them")]) -> None:
+    """Copy the notebooks out of the installed package."""
+    for path in dk.notebook.copy_notebooks(folder):
+        print(path)
+
+
+def _with_switch_values(words: list[str]) -> list[str]:
+    """Let `--tta` alone mean `--tta true`."""
+    switches = {f"--{name}" for name in _SWITCHES}
+    return [
+        f"{word}=true" if word in switches and following.startswith("--") else word
+        for word, following in zip(words, [*words[1:], "--"], strict=False)
+    ]
+
+
+def main() -> None:
+    try:
+        app(_with_switch_values(sys.argv[1:]), prog_name="digit-keras")
+    except (DigitKerasError, OSError) as error:
+        sys.exit(f"Error: {error}")

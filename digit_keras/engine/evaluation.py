@@ -1,0 +1,120 @@
+"""From trained members to the saved model, its predictions, scores and evidence."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from digit_keras.analysis import metrics
+from digit_keras.analysis.calibration import fit_temperature
+from digit_keras.data.identity import picture_hashes
+from digit_keras.data.pictures import Pictures
+from digit_keras.engine import probes
+from digit_keras.engine.inference import Predict, load_model, predictor
+from digit_keras.engine.plan import Plan
+from digit_keras.errors import TrainingError
+from digit_keras.files import whole_file
+from digit_keras.network.assembly import logits_model, probabilities_model
+from digit_keras.network.augment import Warp, draw_warps
+from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.records.submission import write_submission
+
+_WARPS_SHOWN = 10
+
+
+def evaluate(plan: Plan, networks: Sequence[keras.Model], folder: RunFolder) -> Record:
+    """Write the run's model and results, and return what run.json says of them."""
+    classes, train, test = plan.dataset.classes, plan.train, plan.test
+    validation = plan.split.pool.take(plan.validation_rows)
+    ensemble = logits_model(networks, tta=plan.recipe.tta)
+    logits_of = predictor(ensemble)
+
+    held_out = _out_of_fold(plan, networks) if plan.config.folds else logits_of(validation.pixels)
+    logits = np.concatenate([held_out, logits_of(test.pixels)])
+    if not np.isfinite(logits).all():
+        raise TrainingError("The model's outputs are NaN or infinite. Try a lower learning_rate.")
+    fitted = fit_temperature(held_out, _columns(validation.labels, classes))
+    temperature = fitted or plan.recipe.temperature
+
+    scored = _joined(validation, test)
+    splits = np.repeat(["validation", "test"], [len(validation), len(test)])
+    probabilities = softmax(logits / temperature, axis=1)
+    guesses = np.array(classes)[logits.argmax(axis=1)]
+    facts = {"id": scored.ids, "split": splits, "label": scored.labels, "guess": guesses}
+    predictions = pd.DataFrame(
+        facts | {f"p_{name}": column for name, column in zip(classes, probabilities.T, strict=True)}
+    )
+
+    with whole_file(folder.model_path) as draft:
+        probabilities_model(ensemble, temperature).save(draft)
+    folder.write_table("predictions", predictions)
+    folder.write_arrays("seen", {"hashes": np.union1d(plan.seen, picture_hashes(train.pixels))})
+    if len(test):
+        write_submission(
+            folder.submission_path, guesses[len(validation) :], test, plan.dataset.form
+        )
+    evidence = probes.gather(
+        network=networks[0],
+        predict=lambda pixels: softmax(logits_of(pixels) / temperature, axis=1),
+        train=train,
+        warped=_warped_examples(plan, train),
+        scored=scored,
+        predictions=predictions,
+        classes=classes,
+    )
+    folder.write_arrays("evidence", evidence)
+
+    labels, before = _columns(scored.labels, classes), None
+    if plan.parent:
+        parent: Predict = predictor(load_model(plan.parent.model_path))
+        before = _scores(labels, splits, parent(scored.pixels))
+    return {
+        "calibration": {"temperature": temperature, "fitted": fitted is not None},
+        "scores": _scores(labels, splits, probabilities),
+        "scores_before": before,
+    }
+
+
+def _out_of_fold(plan: Plan, networks: Sequence[keras.Model]) -> np.ndarray:
+    """Each validation picture's logits from the members that did not train on it."""
+    pool, size = plan.split.pool, plan.config.members
+    logits = np.zeros((len(pool), len(plan.dataset.classes)), "float32")
+    for fold, (_, rows) in enumerate(plan.split.parts):
+        own = logits_model(networks[fold * size : (fold + 1) * size], tta=plan.recipe.tta)
+        logits[rows] = predictor(own)(pool.pixels[rows])
+    return logits[plan.validation_rows]
+
+
+def _columns(labels: np.ndarray | None, classes: list[str]) -> np.ndarray:
+    """Each label's place among the classes; -1 for an unknown one."""
+    return pd.Index(classes).get_indexer(labels)
+
+
+def _joined(first: Pictures, second: Pictures) -> Pictures:
+    arrays = {
+        name: np.concatenate([getattr(first, name), getattr(second, name)])
+        for name in ("pixels", "labels", "ids")
+    }
+    return replace(first, **arrays)
+
+
+def _scores(labels: np.ndarray, splits: np.ndarray, probabilities: np.ndarray) -> Record:
+    rows = {name: (splits == name) & (labels >= 0) for name in ("validation", "test")}
+    return {
+        name: metrics.score(labels[own], probabilities[own]) if own.any() else None
+        for name, own in rows.items()
+    }
+
+
+def _warped_examples(plan: Plan, train: Pictures) -> np.ndarray:
+    """A few training pictures, and each as the warp might show it."""
+    if not plan.recipe.augment:
+        return np.stack([train.pixels[:0]] * 2)
+    random = np.random.default_rng(plan.config.seed)
+    originals = train.pixels[random.permutation(len(train))[:_WARPS_SHOWN]]
+    strengths = np.full(len(originals), plan.recipe.augment)
+    warps = draw_warps(random, plan.recipe.distortion, strengths)
+    return np.stack([originals, keras.ops.convert_to_numpy(Warp()(originals, warps))])

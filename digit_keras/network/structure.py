@@ -1,0 +1,117 @@
+"""Looking at a network's layers: checking a user's own, describing them, setting precision."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import keras
+
+from digit_keras.errors import SettingError
+from digit_keras.network.models import INPUT_SHAPE, Architecture
+
+
+def _leaves(model: keras.Model) -> Iterator[keras.Layer]:
+    for layer in model.layers:
+        if isinstance(layer, keras.Model):
+            yield from _leaves(layer)
+        elif not isinstance(layer, keras.layers.InputLayer):
+            yield layer
+
+
+def _is_portable(config: Any) -> bool:
+    """Whether plain Keras can rebuild a serialised object without anyone's own code."""
+    if isinstance(config, list | tuple):
+        return all(map(_is_portable, config))
+    if not isinstance(config, dict):
+        return True
+    if config.get("class_name") in ("Lambda", "__lambda__", "function"):
+        return False
+    if "module" in config and not str(config["module"]).startswith("keras"):
+        return False
+    return all(map(_is_portable, config.values()))
+
+
+def build(arch: Architecture, classes: int) -> keras.Model:
+    """The network that `arch` returns, if it can be trained and saved as a run promises."""
+    name = getattr(arch, "__name__", "arch")
+    try:
+        network = arch(classes)
+        if not isinstance(network, keras.Model):
+            raise TypeError(f"it returned {type(network).__name__}")
+        shape = network.output_shape if network.built else network(keras.Input(INPUT_SHAPE)).shape
+        if tuple(network.input_shape[1:]) != INPUT_SHAPE:
+            raise ValueError(f"its input has shape {network.input_shape[1:]}")
+    except (TypeError, ValueError, AttributeError) as error:
+        raise SettingError(
+            f"{name}(classes) must return a Sequential or Functional Keras model that takes "
+            f"pictures of shape {INPUT_SHAPE}, but: {error}"
+        ) from error
+    if tuple(shape[1:]) != (classes,):
+        raise SettingError(
+            f"{name} gives outputs of shape {tuple(shape[1:])}, but the data has {classes} "
+            "classes. End it with Flatten() and Dense(classes)."
+        )
+    return network
+
+
+def check_own(network: keras.Model) -> None:
+    """Refuse what would train badly without a word, or would not load in plain Keras."""
+    for layer in reversed(list(_leaves(network))):
+        activation = getattr(layer, "activation", None)
+        if isinstance(layer, keras.layers.Softmax) or activation is keras.activations.softmax:
+            raise SettingError(
+                "arch ends in a softmax, but must give logits: training and the saved model add "
+                "their own. End it with Dense(classes) and no activation."
+            )
+        if layer.weights:
+            break
+    for layer in _leaves(network):
+        if not _is_portable(keras.saving.serialize_keras_object(layer)):
+            raise SettingError(
+                f"arch's layer {layer.name!r} runs code of your own, so plain Keras could not "
+                "load the saved model. Use Keras's built-in layers and activations, not Lambda."
+            )
+        if type(layer).__name__.startswith("Random"):
+            raise SettingError(
+                f"arch has a {type(layer).__name__} layer, which would stay random in the saved "
+                "model. Take it out, and set the strength of the warp with `augment`."
+            )
+    if not network.trainable_weights:
+        raise SettingError("arch has no weights to train. End it with Dense(classes).")
+
+
+def describe(network: keras.Model) -> list[dict[str, Any]]:
+    """The kind, output shape and parameters of each layer."""
+    return [
+        {
+            "name": layer.name,
+            "kind": type(layer).__name__,
+            "shape": list(keras.tree.flatten(layer.output)[0].shape[1:]),
+            "parameters": int(layer.count_params()),
+        }
+        for layer in _leaves(network)
+    ]
+
+
+def fingerprint(network: keras.Model) -> str:
+    """A hash of the layers' settings, less their names, which Keras numbers as it goes."""
+    layers = [
+        [type(layer).__name__, layer.get_config() | {"name": ""}] for layer in _leaves(network)
+    ]
+    return hashlib.sha256(json.dumps(layers, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def computing_in(network: keras.Model, precision: str) -> Iterator[None]:
+    """Switch the layers to a dtype policy for training, and back, so the saved model is plain."""
+    layers = [network, *_leaves(network)]
+    before = [layer.dtype_policy for layer in layers]
+    for layer in layers:
+        layer.dtype_policy = precision
+    try:
+        yield
+    finally:
+        for layer, policy in zip(layers, before, strict=True):
+            layer.dtype_policy = policy

@@ -1,0 +1,98 @@
+"""Getting a run folder to oneself: a new one, or the one where this same run was begun."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from digit_keras.errors import RunError
+from digit_keras.files import DRAFT_PREFIX
+from digit_keras.records.run_folder import Record, RunFolder
+
+# These say where and how a run is made, not what it is. Fingerprints stand for the paths.
+_INCIDENTAL = {"data", "test_data", "start_from", "device", "workers", "run_name", "reports_dir"}
+_LOCK = ".lock"
+
+
+@contextmanager
+def claim(intent: Record) -> Iterator[RunFolder]:
+    """Lock the folder for the run that `intent` begins to record.
+
+    A folder with a run.json is only handed out if it holds this same run, finished or not.
+    """
+    folder = RunFolder(_make_folder(intent["config"]))
+    if not folder.record_path.exists() and _has_other_files(folder.path):
+        raise RunError(f"{folder.path} has files in it but is not a run. Choose another run_name.")
+    lock = FileLock(folder.path / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise RunError(
+            f"Another process is at work in {folder.path}. Wait for it, or choose another run_name."
+        ) from None
+    try:
+        if folder.record_path.exists():
+            _refuse_another_run(folder, intent)
+        for draft in folder.path.rglob(f"{DRAFT_PREFIX}*"):
+            draft.unlink()
+        yield folder
+    finally:
+        lock.release()
+
+
+def _make_folder(config: Record) -> Path:
+    reports = Path(config["reports_dir"])
+    try:
+        reports.mkdir(parents=True, exist_ok=True)
+        if config["run_name"]:
+            (path := reports / config["run_name"]).mkdir(exist_ok=True)
+            return path
+        return _make_new_folder(reports, f"{config['arch']}-{datetime.now():%Y%m%d-%H%M%S}")
+    except OSError as error:
+        raise RunError(
+            f"Cannot make the folder {error.filename}: {error.strerror}. "
+            "Choose another reports_dir or run_name."
+        ) from None
+
+
+def _make_new_folder(reports: Path, stem: str) -> Path:
+    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+    while True:
+        path = reports / f"{stem}{next(suffixes)}"
+        try:
+            path.mkdir()  # of two runs that try at once, only one succeeds
+        except FileExistsError:
+            continue
+        return path
+
+
+def _has_other_files(path: Path) -> bool:
+    return any(not entry.name.startswith(".") for entry in path.iterdir())
+
+
+def _identity(record: Record) -> dict[str, Any]:
+    settings = {name: value for name, value in record["config"].items() if name not in _INCIDENTAL}
+    data = {f"the {part} data": hash_ for part, hash_ in record["data"]["fingerprints"].items()}
+    models = {
+        "the layers of arch": record["arch_fingerprint"],
+        "the model in start_from": record["parent_fingerprint"],
+    }
+    return settings | data | models
+
+
+def _refuse_another_run(folder: RunFolder, intent: Record) -> None:
+    there, here = _identity(folder.record), _identity(intent)
+    differences = [
+        f"{name} ({there.get(name)} there, {value} now)" if name in intent["config"] else name
+        for name, value in here.items()
+        if there.get(name) != value
+    ]
+    if differences:
+        raise RunError(
+            f"{folder.path} holds another run, which differs in: {', '.join(differences)}. "
+            "Choose another run_name, or delete that folder."
+        )
