@@ -113,6 +113,7 @@ def make_run(
             "status": "done",
             "started": "2027-01-02T09:30:00+00:00",
             "config": settings,
+            "arch_fingerprint": None,
             "data": {
                 "source": name_picture("source"),
                 "test_source": name_picture("test source") if test else None,

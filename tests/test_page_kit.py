@@ -53,6 +53,12 @@ def test_a_section_displays_itself_with_its_style():
     assert html.endswith("<h2>Title</h2><p>a &lt; b</p></section>")
 
 
+def test_a_table_that_is_cut_says_so():
+    html = blocks.Table(pd.DataFrame({"n": range(5)}), "Rows", most_rows=2).__html__()
+    assert "Rows (the first 2 of 5)" in html
+    assert html.count("<td") == 2
+
+
 def test_a_chart_ignores_and_keeps_the_users_matplotlib_settings():
     def chart():
         return Chart(lambda ax: ax.plot([1, 2]), alt="A line").svg

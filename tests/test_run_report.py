@@ -151,10 +151,17 @@ def test_an_unfinished_run_gets_a_clear_error(tmp_path):
 def test_the_command_is_quoted_for_the_shell():
     path = "my data/$(rm -r x); 'a'.csv"
     config = {"data": path, "test_data": None, "batch_size": 64, "tta": False, "run_name": "a"}
-    words = shlex.split(command({"config": config}))
-    assert words == ["digit-keras", "train", "--data", path, "--batch-size", "64", "--no-tta"]
+    words = shlex.split(command({"config": config, "arch_fingerprint": None}))
+    assert words == ["digit-keras", "train", "--data", path, "--batch-size", "64", "--tta", "false"]
 
 
-def test_a_model_of_ones_own_is_repeated_in_python():
-    record = {"config": {"arch": "mine", "data": "a.csv"}, "arch_fingerprint": "abc"}
-    assert command(record) == "digit_keras.train(arch=mine, data='a.csv')"
+@pytest.mark.parametrize(
+    ("config", "fingerprint", "expected"),
+    [
+        ({"arch": "mine", "data": "a.csv"}, "abc", "digit_keras.train(arch=mine, data='a.csv')"),
+        ({"arch": "big", "data": "<tuple>"}, None, "digit_keras.train(arch='big', data=data)"),
+        ({"arch": "mine", "start_from": "a"}, None, "digit-keras train --start-from a"),
+    ],
+)
+def test_the_command_leaves_out_what_a_shell_cannot_give(config, fingerprint, expected):
+    assert command({"config": config, "arch_fingerprint": fingerprint}) == expected

@@ -1,6 +1,7 @@
 """Checks on a run. Each gives a finding in plain words, or nothing if the evidence is too weak."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from digit_keras.analysis.results import Results
 
 # Fewer pictures than this give curves and calibration that are mostly noise.
 _ENOUGH_PICTURES = 100
-# Checks that look at every class need stricter odds, or one of many would fire by chance.
-_STRICT_Z = 3.5
+# Four standard deviations: with one test for each class, less would fire by chance.
+_BEYOND_CHANCE = 4**2
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,11 @@ def _no_better_than_guessing(run: Results) -> Finding | None:
 
 
 def _validation_curve(run: Results) -> pd.DataFrame | None:
-    """The history's points that can be compared, if there are enough to judge by."""
+    """The history, averaged over members, if there is enough of it to judge by."""
     mean = metrics.history_points(run.history).mean()
     if "val_loss" not in mean or run.record["data"]["counts"]["validation"] < _ENOUGH_PICTURES:
         return None
-    # The last point is on all the validation pictures, and the others on a sample of them.
-    curve = mean.dropna(subset="val_loss").iloc[:-1]
+    curve = mean.dropna(subset="val_loss")
     return curve if len(curve) >= 3 else None
 
 
@@ -109,16 +109,26 @@ def _still_improving(run: Results) -> Finding | None:
     )
 
 
+def _surprise(hits: pd.Series, count: Any, other_hits: pd.Series, other_count: Any) -> pd.Series:
+    """The G statistic for two shares being equal. Unlike chi-squared, it holds for rare events."""
+
+    def log_likelihood(hits: pd.Series, count: Any) -> pd.Series:
+        return sum(part * np.log(part.clip(lower=1) / count) for part in (hits, count - hits))
+
+    apart = log_likelihood(hits, count) + log_likelihood(other_hits, other_count)
+    return 2 * (apart - log_likelihood(hits + other_hits, count + other_count))
+
+
 def _weak_class(run: Results) -> Finding | None:
     table = metrics.per_class(run.confusion)
     table = table[table["pictures"] > 0]
     if len(table) < 2:
         return None
     errors, pictures = table["errors"], table["pictures"]
-    rate, elsewhere = errors / pictures, (errors.sum() - errors) / (pictures.sum() - pictures)
-    overall = errors.sum() / pictures.sum()
-    noise = np.sqrt(overall * (1 - overall) * (1 / pictures + 1 / (pictures.sum() - pictures)))
-    weak = rate[(errors >= 5) & (rate > 2 * elsewhere) & (rate - elsewhere > _STRICT_Z * noise)]
+    other_errors, other_pictures = errors.sum() - errors, pictures.sum() - pictures
+    rate, elsewhere = errors / pictures, other_errors / other_pictures
+    surprise = _surprise(errors, pictures, other_errors, other_pictures)
+    weak = rate[(rate > 2 * elsewhere) & (surprise > _BEYOND_CHANCE)]
     if weak.empty:
         return None
     name = weak.idxmax()
@@ -167,13 +177,11 @@ def _overlap(run: Results) -> Finding | None:
 
 def _unusual_guesses(run: Results) -> Finding | None:
     guessed, trained = run.guess_counts, run.label_counts["train"]
-    mix = trained / trained.sum()
-    expected = mix * guessed.sum()
-    # The training mix is a sample too, and with few pictures the noisier of the two.
-    noise = np.sqrt((expected + 1) * (1 - mix) * (1 + guessed.sum() / trained.sum()))
-    surprise = (guessed - expected).abs() / noise
-    far = (guessed > 1.5 * expected) | (guessed < expected / 1.5)
-    unusual = surprise[far & (surprise > _STRICT_Z + 1)]
+    if not guessed.any():
+        return None
+    share, mix = guessed / guessed.sum(), trained / trained.sum()
+    surprise = _surprise(guessed, guessed.sum(), trained, trained.sum())
+    unusual = surprise[((share > 1.5 * mix) | (share < mix / 1.5)) & (surprise > _BEYOND_CHANCE)]
     if unusual.empty:
         return None
     name = unusual.idxmax()
@@ -186,7 +194,7 @@ def _unusual_guesses(run: Results) -> Finding | None:
     )
     return Finding(
         "Guesses far from the training mix",
-        f"Class {name} is {guessed[name] / guessed.sum():.1%} of the guesses for the test data but "
+        f"Class {name} is {share[name]:.1%} of the guesses for the test data but "
         f"{mix[name]:.1%} of the training pictures. {cause}",
     )
 

@@ -39,7 +39,8 @@ def label_counts(labels: ArrayLike | Mapping[str, ArrayLike], *, ax: Axes | None
         ax=ax,
     )
     if len(sets) > 1:
-        ax.legend(loc="upper right")
+        ax.margins(y=0.2)
+        ax.legend(loc="upper right", ncols=len(sets))
     name_ticks(ax.xaxis, counts.index)
     ax.set(xlabel="class", ylabel="pictures")
     return ax

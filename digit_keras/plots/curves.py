@@ -64,7 +64,7 @@ def reliability(confidence: ArrayLike, right: ArrayLike, *, ax: Axes | None = No
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_ticks(_log_odds(shares), labels)
     ax.set(xlim=ends, ylim=ends, xlabel="confidence", ylabel="accuracy")
-    ax.legend(loc="lower right")
+    ax.legend(loc="upper left")
     return ax
 
 

@@ -152,9 +152,14 @@ class Table:
     """The columns whose numbers also show as bars."""
     folded: bool = False
     sortable: bool = False
+    most_rows: int | None = None
+    """Where to cut a long table, to keep the page small."""
 
     def __html__(self) -> Markup:
-        columns = [self._column(name, values) for name, values in self.frame.items()]
+        shown, caption = self.frame.iloc[: self.most_rows], self.caption
+        if len(shown) < len(self.frame):
+            caption += f" (the first {len(shown):,} of {len(self.frame):,})"
+        columns = [self._column(name, values) for name, values in shown.items()]
         head, *body = (Markup().join(row) for row in zip(*columns, strict=True))
         table = Markup(
             '<div class="scroll" tabindex="0"><table{}><thead><tr>{}</tr></thead>'
@@ -162,7 +167,7 @@ class Table:
         ).format(
             Markup(" data-sortable") if self.sortable else "", head, each("<tr>{}</tr>", zip(body))
         )
-        return _captioned(table, self.caption, self.folded)
+        return _captioned(table, caption, self.folded)
 
     def _column(self, name: Any, values: pd.Series) -> list[Markup]:
         """The heading, then each cell."""

@@ -1,7 +1,6 @@
 """A run's report, made from its folder alone."""
 
 from digit_keras.analysis.results import Results
-from digit_keras.errors import RunError
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.page import Section, write_page
 from digit_keras.report.run_sections import answer, behaviour, making, mistakes, record
@@ -9,15 +8,8 @@ from digit_keras.report.run_sections import answer, behaviour, making, mistakes,
 
 def sections(folder: RunFolder) -> list[Section]:
     """The report's sections. Every run has the same keys, in the same order."""
-    facts = folder.record
-    try:
-        run = Results(facts, folder.history, folder.predictions)
-        evidence = folder.arrays("evidence")
-    except FileNotFoundError as error:
-        raise RunError(
-            f"There is nothing to report: {error.filename} is missing, and the run's status is "
-            f"{facts['status']!r}. Train again with the same run_name to finish it."
-        ) from None
+    run = Results(folder.finished().record, folder.history, folder.predictions)
+    evidence = folder.arrays("evidence")
     return [
         answer.summary(run),
         making.data(run, evidence),

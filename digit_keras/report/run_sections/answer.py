@@ -8,8 +8,8 @@ from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
 from digit_keras.report.blocks import Cards, Code, Gallery, Lead, Note, Table
 from digit_keras.report.page import Section
+from digit_keras.report.run_sections.common import MOST_CLASSES, Evidence, scored_tiles
 from digit_keras.report.run_sections.record import command
-from digit_keras.report.run_sections.tiles import Evidence, scored_tiles
 
 _LEAST_SURE = 20
 
@@ -120,6 +120,7 @@ def submission(run: Results, evidence: Evidence) -> Section:
                 "Predicted labels. They should follow the training mix",
                 formats=dict.fromkeys(shares, ".1%"),
                 bars=shares,
+                most_rows=MOST_CLASSES,
             ),
             Gallery(
                 scored_tiles(test.nsmallest(_LEAST_SURE, "confidence"), evidence),

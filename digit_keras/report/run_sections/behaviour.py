@@ -11,8 +11,7 @@ from digit_keras.plots.pictures import saliency_colours, signed_colours
 from digit_keras.report.blocks import Gallery, Row, Table, Tile
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.mistakes import NOT_SCORED
-from digit_keras.report.run_sections.tiles import Evidence, scored_tile, with_pixels
+from digit_keras.report.run_sections.common import NOT_SCORED, Evidence, scored_tile, with_pixels
 
 _SURE = 0.99
 

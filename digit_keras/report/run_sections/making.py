@@ -10,7 +10,7 @@ from digit_keras.analysis.results import Results
 from digit_keras.report.blocks import Facts, Gallery, Row, Table, Tile
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.tiles import Evidence
+from digit_keras.report.run_sections.common import MOST_CLASSES, Evidence
 
 
 def data(run: Results, evidence: Evidence) -> Section:
@@ -39,7 +39,10 @@ def data(run: Results, evidence: Evidence) -> Section:
             Row(
                 Facts(facts, "Sources and counts"),
                 Table(
-                    label_counts.reset_index(names="Class"), "Label counts", bars=[*label_counts]
+                    label_counts.reset_index(names="Class"),
+                    "Label counts",
+                    bars=[*label_counts],
+                    most_rows=MOST_CLASSES,
                 ),
             ),
             Gallery(samples, "Samples", small=True),
@@ -103,8 +106,8 @@ def training(run: Results) -> Section:
         sentences.append("Nothing was held out, so there is no validation curve or best epoch.")
     else:
         sentences.append(
-            "The best epoch has the least validation loss. Validation points before the last are "
-            "measured on a fixed sample."
+            "The best epoch has the least validation loss. The curves may use only a sample of "
+            "the validation pictures, and the scores use them all."
         )
         if config["augment"]:
             sentences.append("Training pictures are warped, which makes them the harder ones.")

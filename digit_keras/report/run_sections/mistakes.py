@@ -7,9 +7,7 @@ from digit_keras.analysis.results import Results
 from digit_keras.report.blocks import Block, Gallery, Row, Table
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.tiles import Evidence, scored_tiles
-
-NOT_SCORED = "This needs labelled validation or test pictures, and the run has none."
+from digit_keras.report.run_sections.common import MOST_CLASSES, NOT_SCORED, Evidence, scored_tiles
 
 _PAIRS, _ERRORS_OPEN, _ERRORS_FOLDED = 10, 50, 100
 # The MNIST test pictures that cleanlab's study lists as mislabelled, counted from 0.
@@ -31,6 +29,8 @@ def classes(run: Results) -> Section:
     pairs.columns = ["Label", "Read as", "Times", "Share of label"]
     confused = Table(pairs, "Most confused pairs", {"Share of label": ".1%"}, bars=["Times"])
     scores = metrics.per_class(run.confusion).rename(columns=str.capitalize)
+    if many:
+        scores = scores.sort_values("F1", kind="stable")
     return Section(
         "classes",
         title,
@@ -40,9 +40,10 @@ def classes(run: Results) -> Section:
             *([matrix] if pairs.empty else [matrix, confused] if many else [Row(matrix, confused)]),
             Table(
                 scores.reset_index(names="Class"),
-                "Scores for each class",
+                "Scores for each class" + (", weakest first" if many else ""),
                 formats=dict.fromkeys(["Precision", "Recall", "F1"], ".2%"),
                 bars=["Errors"],
+                most_rows=MOST_CLASSES,
             ),
         ],
     )

@@ -1,6 +1,8 @@
 """What it takes to repeat a run."""
 
+import re
 import shlex
+from itertools import chain
 from typing import Any
 
 from digit_keras.analysis.results import Results
@@ -13,25 +15,27 @@ _NOT_REPEATED = ("run_name", "reports_dir", "workers")
 
 
 def command(record: Record, **changes: Any) -> str:
-    """The shell command that trains with a run's settings, or Python for a model of one's own."""
+    """The shell command that trains with a run's settings, or Python where no command can."""
     settings = {
         name: value
         for name, value in {**record["config"], **changes}.items()
         if value is not None and name not in _NOT_REPEATED
     }
-    if record.get("arch_fingerprint"):
-        arguments = [
-            f"{name}={value if name == 'arch' else repr(value)}" for name, value in settings.items()
-        ]
+    if "start_from" in settings:
+        del settings["arch"]
+    # run.json has only the type of pictures in memory, as in "<ndarray>", and a function's name.
+    variables = {
+        name: name for name, value in settings.items() if re.fullmatch(r"<\w+>", str(value))
+    }
+    if record["arch_fingerprint"]:
+        variables["arch"] = settings["arch"]
+    if variables:
+        arguments = (
+            f"{name}={variables.get(name, repr(value))}" for name, value in settings.items()
+        )
         return f"digit_keras.train({', '.join(arguments)})"
-    words = ["digit-keras", "train"]
-    for name, value in settings.items():
-        option = name.replace("_", "-")
-        if isinstance(value, bool):
-            words.append(f"--{option}" if value else f"--no-{option}")
-        else:
-            words += [f"--{option}", str(value)]
-    return shlex.join(words)
+    options = [(f"--{name.replace('_', '-')}", text) for name, text in _worded(settings).items()]
+    return shlex.join(["digit-keras", "train", *chain.from_iterable(options)])
 
 
 def record(run: Results) -> Section:

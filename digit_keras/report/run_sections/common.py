@@ -1,4 +1,4 @@
-"""Scored pictures as tiles."""
+"""What the sections share: their limits, and scored pictures as tiles."""
 
 from collections.abc import Mapping
 from pathlib import PurePath
@@ -10,6 +10,9 @@ import pandas as pd
 from digit_keras.report.blocks import Tile
 
 Evidence = Mapping[str, np.ndarray]
+
+MOST_CLASSES = 200
+NOT_SCORED = "This needs labelled validation or test pictures, and the run has none."
 
 
 def _percent(probability: float) -> str:
