@@ -10,7 +10,7 @@ import numpy as np
 from digit_keras.data import unnamed
 from digit_keras.data.limits import check_limit
 from digit_keras.data.pictures import SIDE, Pictures
-from digit_keras.data.values import AREA, Origin, compact, make_pictures, to_numbers
+from digit_keras.data.values import AREA, Origin, class_name, compact, make_pictures, to_numbers
 from digit_keras.errors import DataError
 
 LABEL_NAME = re.compile(r"labels?|class(es)?|digits?|targets?|y|category|character|letter|number")
@@ -61,7 +61,7 @@ def layout_without_header(width: int, place: str) -> Layout:
 def layout_from_header(names: Sequence[str], place: str) -> Layout:
     """The layout that `names` give. Numbered pixels may come in any order."""
     check_limit(place, len(names), "columns")
-    plain = [plain_name(name) for name in names]
+    plain = [plain_name(class_name(name)) for name in names]
     run = _numbered_run(plain, names, place)
     rest = {i: plain[i] for i in sorted(set(range(len(names))) - set(run))}
     ids = _matching(rest, ID_NAME) or _matching(rest, _LOOSE_ID_NAME)

@@ -17,7 +17,7 @@ from digit_keras.data.pictures import Pictures
 from digit_keras.data.values import AREA, Origin, compact, to_numbers
 from digit_keras.errors import DataError
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 4096
 
 
 def read_frame(table: pd.DataFrame, source: str, *, strict: bool) -> Pictures:
@@ -64,7 +64,8 @@ def _read_blocks(tables: Iterable[pd.DataFrame], source: str, strict: bool) -> P
     layout = columns.layout_from_header([str(name) for name in first.columns], source)
     numbers, others = [], []
     for block in chain([first], blocks):
-        numbers.append(compact(to_numbers(block.iloc[:, layout.pixels].to_numpy())))
+        pixels = compact(to_numbers(block.iloc[:, layout.pixels].to_numpy()))
+        numbers.append(np.ascontiguousarray(pixels))
         others.append([block.iloc[:, i].to_numpy(copy=True) for i in layout.others])
     joined = map(np.concatenate, zip(*others, strict=True))
     by_position = dict(zip(layout.others, joined, strict=True))

@@ -1,51 +1,52 @@
-"""Turning lines of separated numbers into an array, quickly."""
+"""Turning lines of separated numbers into an array, several times as fast as a CSV library."""
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import compute
 
-from digit_keras.data.values import compact, to_numbers
+from digit_keras.data.values import compact, to_number
 
 
 def parse_numbers(lines: list[str], separator: str, width: int) -> np.ndarray | None:
     """One row for each line, with NaN for what is no number; None unless each has `width` cells."""
-    numbers = _parse_bytes(lines, separator, width)
-    if numbers is not None:
-        return numbers
-    if any(line.count(separator) != width - 1 for line in lines):
+    # With a separator at both ends, each cell lies between two bounds.
+    text = np.frombuffer(separator.join(["", *lines, ""]).encode(), np.uint8)
+    bounds = np.flatnonzero(text == ord(separator))
+    line_ends = np.cumsum([len(line if line.isascii() else line.encode()) + 1 for line in lines])
+    if len(bounds) != len(lines) * width + 1 or (bounds[width::width] != line_ends).any():
         return None
-    if separator != ",":
-        lines = [line.replace(",", ".") for line in lines]
-    try:
-        numbers = np.loadtxt(lines, np.float32, delimiter=separator, comments=None, ndmin=2)
-    except ValueError:
-        numbers = to_numbers(np.array([line.split(separator) for line in lines], object))
-    return compact(numbers)
+    numbers = None if "." in lines[0] else _parse_bytes(text, bounds)
+    if numbers is None:
+        numbers = _parse_each_spelling_once(text, bounds, separator)
+    return numbers.reshape(len(lines), width)
 
 
-def _parse_bytes(lines: list[str], separator: str, width: int) -> np.ndarray | None:
-    """The common case, whole numbers from 0 to 255 and nothing else; otherwise None.
-
-    Arithmetic on all the characters at once is several times as fast as any general parser.
-    """
-    if "." in lines[0]:
-        return None
-    # Two characters of padding, so that every digit has two characters before it.
-    text = np.frombuffer("\n".join(["\n", *lines, ""]).encode(), np.uint8)
+def _parse_bytes(text: np.ndarray, bounds: np.ndarray) -> np.ndarray | None:
+    """Whole numbers from 0 to 255, by arithmetic on all characters at once; otherwise None."""
     digits = text - np.uint8(ord("0"))
     is_digit = digits < 10
-    digits *= is_digit
-    last_digits = np.flatnonzero(is_digit[2:-1] & ~is_digit[3:])
-
-    cells = len(lines) * width
     pairs = is_digit[1:] & is_digit[:-1]
-    is_plain = (
-        len(last_digits) == cells == len(text) - 2 - np.count_nonzero(is_digit)
-        and np.count_nonzero(text == ord(separator)) == cells - len(lines)
-        and (text[last_digits[width - 1 :: width] + 3] == ord("\n")).all()
-        and not (pairs[2:] & pairs[:-2]).any()  # No number has four digits.
-    )
-    if not is_plain:
+    if (
+        np.count_nonzero(is_digit) + len(bounds) < len(text)
+        or not (is_digit[1:] | is_digit[:-1]).all()  # An empty cell.
+        or (pairs[2:] & pairs[:-2]).any()  # Four digits.
+    ):
         return None
-    hundreds = digits[:-2] * is_digit[1:-1]
-    ending_here = hundreds * np.uint16(100) + (digits[1:-1] * np.uint8(10) + digits[2:])
-    numbers = ending_here.take(last_digits)
-    return numbers.astype(np.uint8).reshape(-1, width) if numbers.max() <= 255 else None
+    digits *= is_digit
+    ending_before = np.zeros(len(text), np.uint16)
+    ending_before[2:] = digits[:-2] * np.uint8(10) + digits[1:-1]
+    ending_before[3:] += digits[:-3] * is_digit[1:-2] * np.uint16(100)
+    numbers = ending_before.take(bounds[1:])
+    return numbers.astype(np.uint8) if numbers.max() <= 255 else None
+
+
+def _parse_each_spelling_once(text: np.ndarray, bounds: np.ndarray, separator: str) -> np.ndarray:
+    """Any numbers. However they are written, pixels seldom have more than 256 values."""
+    buffers = pa.py_buffer(bounds.astype(np.int32)), pa.py_buffer(text)
+    cells = pa.StringArray.from_buffers(len(bounds) - 1, *buffers).dictionary_encode()
+    spellings = compute.ascii_trim(cells.dictionary, f"{separator} ")
+    try:
+        values = compute.replace_substring(spellings, ",", ".").cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        values = np.array([to_number(spelling) for spelling in spellings.to_pylist()])
+    return compact(values).take(cells.indices.to_numpy())

@@ -23,6 +23,7 @@ Source = str | os.PathLike[str] | pd.DataFrame | np.ndarray | tuple
 """A path to a file, folder or zip; a DataFrame; an array; or a tuple (pixels, labels)."""
 
 BUNDLED_MNIST = Path(__file__).with_name("mnist.npz")
+BUNDLED_SOURCE = "the bundled MNIST"
 _COMPETITION = "digit-recognizer"
 
 
@@ -67,7 +68,7 @@ def load_dataset(
             form = read_form(finding.find(sample, "test", stack).location, test)
 
     if data is BUNDLED_MNIST:
-        train = replace(train, source="the bundled MNIST")
+        train = replace(train, source=BUNDLED_SOURCE)
     bundled = data is BUNDLED_MNIST and test_data is None
     if test is not None:
         test = replace(test, source="the bundled MNIST's test set") if bundled else test

@@ -53,14 +53,16 @@ def read_table(stream: IO[bytes], source: str, *, strict: bool) -> Pictures:
 
 
 def _filled_lines(text: IO[str], source: str) -> Iterator[Line]:
-    """Every line that holds more than spaces and separators."""
-    has_value = re.compile(r'[^\s,;|"\x1a]').search
-    longest, size = LIMITS["characters in a line"], 0
+    """Every line that holds more than spaces, separators and quotes."""
+    has_value = re.compile(r'[^\s,;|"`\x1a]').search
+    longest, largest = LIMITS["characters in a line"], LIMITS["bytes unpacked"]
+    most, size = LIMITS["lines"], 0
     for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
         size += len(line)
-        check_limit(source, len(line), "characters in a line")
-        check_limit(source, size, "bytes unpacked")
-        check_limit(source, number, "lines")
+        if len(line) > longest or size > largest or number > most:
+            check_limit(source, len(line), "characters in a line")
+            check_limit(source, size, "bytes unpacked")
+            check_limit(source, number, "lines")
         if has_value(line):
             yield Line(number, line.strip(" \n"))
 
@@ -154,13 +156,15 @@ class _RowReader:
     def __post_init__(self) -> None:
         pixels = self.layout.pixels
         self.width, self.others = len(self.layout.names), self.layout.others
-        self.before, self.after = min(pixels), self.width - 1 - max(pixels)
+        self.early = [i for i in self.others if i < max(pixels)]
+        self.cuts = max(self.early, default=-1) + 1
+        self.late = len(self.others) - len(self.early)
         self.in_file_order = sorted(pixels)
         self.order = None if pixels == self.in_file_order else np.argsort(np.argsort(pixels))
 
     def parse(self, block: list[Line]) -> tuple[np.ndarray, list[list[str]]]:
         """The values in `layout.pixels` and the cells in `layout.others`, for each line."""
-        parts = [self._cut_ends_off(line) or self._cut_cell_by_cell(line) for line in block]
+        parts = [self._cut_quickly(line) or self._cut_cell_by_cell(line) for line in block]
         numbers = self._numbers(parts)
         if numbers is None:
             parts = [self._cut_cell_by_cell(line) for line in block]
@@ -174,20 +178,24 @@ class _RowReader:
     def _numbers(self, parts: list[tuple[str, list[str]]]) -> np.ndarray | None:
         return parse_numbers([text for text, _ in parts], self.separator, len(self.in_file_order))
 
-    def _cut_ends_off(self, line: Line) -> tuple[str, list[str]] | None:
-        """The quick way, for a line with the pixels in one piece and no quotes among them."""
-        text = line.text
-        if text.endswith(self.separator):
-            text = text.removesuffix(self.separator * (text.count(self.separator) + 1 - self.width))
-        *head, rest = text.split(self.separator, self.before)
-        numerals, *tail = rest.rsplit(self.separator, self.after)
-        others = [cell.strip() for cell in head + tail]
-        if len(others) != len(self.others) or '"' in numerals:
+    def _cut_quickly(self, line: Line) -> tuple[str, list[str]] | None:
+        """Split off no more cells than needed. None if quotes or the count call for more care."""
+        text, separator = line.text, self.separator
+        if separator == " " and "  " in text and '"' not in text:
+            text = " ".join(text.split())
+        if text.endswith(separator):
+            text = text.removesuffix(separator * (text.count(separator) + 1 - self.width))
+        rest, *late = text.rsplit(separator, self.late)
+        pieces = rest.split(separator, self.cuts)
+        if len(late) < self.late or len(pieces) <= self.cuts:
             return None
+        early = [pieces.pop(i - taken) for taken, i in enumerate(self.early)]
+        numerals, others = separator.join(pieces), [cell.strip() for cell in early + late]
         if '"' in text:
-            if any(cell.count('"') % 2 for cell in others):
+            numerals = numerals.replace(f'"{separator}"', separator).strip('"')
+            if '"' in numerals or any(cell.count('"') % 2 for cell in others):
                 return None
-            others = [_cells(cell, self.separator)[0] for cell in others]
+            others = [_cells(cell, separator)[0] for cell in others]
         return numerals, others
 
     def _cut_cell_by_cell(self, line: Line) -> tuple[str, list[str]]:

@@ -1,6 +1,7 @@
 """From numbers and text, as a source holds them, to checked pixels, labels and ids."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -80,7 +81,7 @@ def row_numbers(count: int) -> np.ndarray:
 
 def class_name(text: str) -> str:
     """One spelling for each class: "7.0", "07" and " 7" are all "7"."""
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())  # macOS stores accents apart.
     if _NUMBER.fullmatch(text) and (value := to_number(text)).is_integer() and abs(value) < 1e15:
         return str(int(value))
     return text

@@ -124,6 +124,10 @@ def test_classes_are_in_natural_order():
     assert load_dataset((PIXELS, labels)).classes == ["-2", "-1", "2", "10", "b9", "b10"]
 
 
+def test_an_accent_is_one_class_however_it_is_stored():
+    assert load_dataset((PIXELS, ["\u00e9", "e\u0301", "a"] * 4)).classes == ["a", "\u00e9"]
+
+
 def test_fine_tuning_may_have_fewer_classes_than_its_parent():
     digits = list("0123456789")
     dataset = load_dataset((PIXELS, [7] * 12), (TEST_PIXELS, TEST_LABELS), known_classes=digits)
