@@ -31,7 +31,7 @@ def section_full_of(text):
     frame = pd.DataFrame({text: [text, blocks.Link(text, text), tile], f"{text}2": [1, 2, 3]})
     parts = [
         text,
-        blocks.Row(blocks.Lead(text), blocks.Code(text), blocks.Note(text, text)),
+        blocks.Row(blocks.Lead(text), blocks.Code(text.replace(" ", "_")), blocks.Note(text, text)),
         blocks.Cards({text: text}),
         blocks.Facts({text: text}, text),
         blocks.Gallery([tile], text, folded=True),

@@ -117,6 +117,13 @@ def test_the_map_keeps_separate_classes_apart(classes):
     assert np.mean(nearest == labels) > 0.95
 
 
+def test_the_map_invents_no_clusters_in_noise():
+    labels = np.arange(300) % 10
+    points = flatten_to_map(np.random.default_rng(0).normal(size=(300, 1000)), labels)
+    centres = np.stack([points[labels == label].mean(axis=0) for label in range(10)])
+    assert centres.var(axis=0).sum() < 0.2 * points.var(axis=0).sum()
+
+
 @pytest.mark.parametrize("features", [np.zeros((20, 8)), np.ones((1, 8)), np.arange(3)[:, None]])
 def test_the_map_survives_dead_or_tiny_layers(features):
     points = flatten_to_map(features, LABELS[: len(features)])

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from digit_keras.analysis.robustness import Predict
 
 _PATCH, _STRIDE = 4, 2
+_MOST_COMPONENTS = 64
 
 
 def occlusion(predict: Predict, pixels: ArrayLike) -> np.ndarray:
@@ -36,28 +37,27 @@ def flatten_to_map(features: ArrayLike, labels: ArrayLike) -> np.ndarray:
     """A linear view of `features`, shape (n, anything), as points of shape (n, 2).
 
     Two principal components can hold three classes apart, but would pile more on one another. With
-    more, the view is the one that brings the classes' means nearest to evenly spread places.
+    more, it is the view of the main components that best brings each class to a place of its own.
     """
     features = np.asarray(features, np.float32)
     features = features.reshape(len(features), -1)
     features = features - features.mean(axis=0)
     names, groups = np.unique(labels, return_inverse=True)
     if len(names) <= 3:
-        return _principal_components(features)
-    means = np.stack([features[groups == group].mean(axis=0) for group in range(len(names))])
-    places = _spread_places(len(names))
-    # Directions in which the means hardly differ would magnify only noise.
-    view, *_ = np.linalg.lstsq(means - means.mean(axis=0), places, rcond=0.02)
-    return features @ view.astype(np.float32)
+        points = _principal_components(features, 2)
+        return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
+    # With far fewer components than pictures, the fit cannot invent clusters.
+    components = _principal_components(features, min(2 + len(features) // 15, _MOST_COMPONENTS))
+    view, *_ = np.linalg.lstsq(components, _spread_places(len(names))[groups], rcond=1e-4)
+    return components @ view.astype(np.float32)
 
 
-def _principal_components(features: np.ndarray) -> np.ndarray:
+def _principal_components(features: np.ndarray, count: int) -> np.ndarray:
     # A randomised decomposition: a full one takes seconds on a wide layer.
-    sketch = features @ np.random.default_rng(0).standard_normal((features.shape[1], 12), "f")
-    basis, _ = np.linalg.qr(features @ (features.T @ sketch))
+    mix = np.random.default_rng(0).standard_normal((features.shape[1], count + 10), np.float32)
+    basis, _ = np.linalg.qr(features @ mix)
     _, _, directions = np.linalg.svd(basis.T @ features, full_matrices=False)
-    points = features @ directions[:2].T
-    return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
+    return features @ directions[:count].T
 
 
 def _spread_places(count: int) -> np.ndarray:

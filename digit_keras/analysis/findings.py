@@ -62,18 +62,28 @@ def _validation_curve(run: Results) -> pd.DataFrame | None:
     return curve if len(curve) >= 3 else None
 
 
+def _last_quarter(curve: pd.DataFrame) -> pd.DataFrame:
+    return curve.tail(max(2, (curve["epoch"] >= 0.75 * curve["epoch"].max()).sum()))
+
+
+def _notable(loss: float) -> float:
+    """The least change in `loss` worth a finding. Capped, as smoothing inflates losses."""
+    return min(0.1 * loss, 0.02)
+
+
 def _overfitting(run: Results) -> Finding | None:
     curve = _validation_curve(run)
     if curve is None:
         return None
     best, last = curve.loc[curve["val_loss"].idxmin()], curve.iloc[-1]
     # One noisy point is not a trend: the whole last quarter must be worse than the best.
-    late = curve["val_loss"].tail(max(2, len(curve) // 4))
-    if late.min() > 1.1 * best["val_loss"] and last["loss"] < best["loss"]:
+    late = _last_quarter(curve)
+    rise = late["val_loss"].min() - best["val_loss"]
+    if rise > _notable(best["val_loss"]) and last["loss"] < best["loss"]:
         kept = max(member["kept_epoch"] for member in run.record["members"])
         advice = (
             f"The weights kept are those of epoch {kept:.3g}, so only time was lost."
-            if kept < curve["epoch"][late.index[0]]
+            if kept < late["epoch"].min()
             else "Try fewer epochs, a stronger augment or more pictures."
         )
         return Finding(
@@ -96,16 +106,15 @@ def _still_improving(run: Results) -> Finding | None:
     curve = _validation_curve(run)
     if curve is None or _overfitting(run):
         return None
-    late = curve["val_loss"].tail(max(2, len(curve) // 4 + 1))
-    fall = 1 - late.iloc[-1] / late.iloc[0]
-    # A rate that decays to zero always gains a little at the end.
-    if fall < 0.02 or late.iloc[-1] > curve["val_loss"].min():
+    first, last = _last_quarter(curve).iloc[0], curve.iloc[-1]
+    # Half the usual change, which is still more than a decaying rate gains for a settled model.
+    falling = first["val_loss"] - last["val_loss"] > _notable(last["val_loss"]) / 2
+    if not falling or last["val_loss"] > curve["val_loss"].min():
         return None
-    first, last = curve["epoch"][late.index[[0, -1]]]
     return Finding(
         "Still improving when it stopped",
-        f"Validation loss fell by {fall:.0%} between epochs {first:.3g} and {last:.3g}. "
-        "More epochs may help.",
+        f"Validation loss fell from {first['val_loss']:.3g} at epoch {first['epoch']:.3g} to "
+        f"{last['val_loss']:.3g} at the end. More epochs may help.",
     )
 
 

@@ -6,6 +6,7 @@ So any text, from a class name to a path, shows as text.
 
 import base64
 import io
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -54,7 +55,9 @@ class Code:
     text: str
 
     def __html__(self) -> Markup:
-        return Markup("<pre><code>{}</code></pre>").format(self.text)
+        # Each word is a box, or a browser would break the line inside "--option".
+        words = each("{}<span>{}</span>", re.findall(r"(\s*)(\S+)", self.text))
+        return Markup("<pre><code>{}</code></pre>").format(words)
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ def training(run: Results) -> Section:
     elif members[0]["kept_epoch"] < 0.999 * run.history["epoch"].max():
         sentences.append(f"The weights kept are those of epoch {members[0]['kept_epoch']:.3g}.")
     else:
-        sentences.append("The last weights were kept, so no choice of epoch flatters the score.")
+        sentences.append("The last weights were kept.")
     if run.history["val_loss"].isna().all():
         sentences.append("Nothing was held out, so there is no validation curve or best epoch.")
     else:
