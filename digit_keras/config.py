@@ -91,11 +91,11 @@ def _workers(name: str, value: Any) -> Any:
 def _folder_name(name: str, value: Any) -> str:
     # The characters are those that any of Linux, macOS and Windows forbids.
     text = str(value)
-    if not re.fullmatch(r'(?![. ])[^\\/:*?"<>|\x00-\x1f]{1,100}(?<![. ])', text):
+    if not re.fullmatch(r'(?![. ]|.*\.html$)[^\\/:*?"<>|\x00-\x1f]{1,100}(?<![. ])', text):
         raise SettingError(
             f"{name} must be the name of one folder inside reports_dir, such as 'first', but got "
-            f'{value!r}. Use up to 100 characters, none of \\ / : * ? " < > |, and no dot or space '
-            "at either end. To put runs elsewhere, set reports_dir."
+            f'{value!r}. Use up to 100 characters, none of \\ / : * ? " < > |, no dot or space '
+            "at either end, and no .html. To put runs elsewhere, set reports_dir."
         )
     return text
 

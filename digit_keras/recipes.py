@@ -112,7 +112,7 @@ def recipe_for(arch: str | None, name: str, *, fine_tuning: bool = False) -> Rec
 
 
 def sized_for(recipe: Recipe, pictures: int) -> Recipe:
-    """Fewer pictures get more epochs of smaller batches; more get fewer epochs, but at least one."""
+    """Fewer pictures get more epochs of smaller batches. More get fewer, but at least one."""
     if not recipe.adapts:
         return recipe
     scarcity = TUNED_ON_PICTURES / pictures

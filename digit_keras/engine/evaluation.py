@@ -29,6 +29,8 @@ def evaluate(plan: Plan, networks: Sequence[keras.Model], folder: RunFolder) -> 
     """Write the run's model and results, and return what run.json says of them."""
     classes, train, test = plan.dataset.classes, plan.train, plan.test
     validation = plan.split.pool.take(plan.validation_rows)
+    for number, network in enumerate(networks):
+        network.name = f"member_{number}"  # copies of one parent would share a name
     ensemble = logits_model(networks, tta=plan.recipe.tta)
     logits_of = predictor(ensemble)
 

@@ -53,7 +53,7 @@ class Learner:
         self._compiled_judge = backend.compile(self._judge, xla=device.kind == "gpu")
 
     def train(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-        """Take the steps. Returns each picture's loss and whether it was right, as (steps, batch)."""
+        """Take the steps. Returns each picture's loss and 1 if it was right, as (steps, batch)."""
         tensors = Steps(*map(ops.convert_to_tensor, steps))
         self._state, marks = self._compiled_steps(self._state, self._data, tensors)
         losses, right = ops.convert_to_numpy(marks)[:, : steps.length]

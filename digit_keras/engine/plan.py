@@ -111,10 +111,20 @@ def make_plan(config: Config) -> Plan:
     parts = split(
         dataset, validation=validation, folds=config.folds, seed=config.split_seed, seen=seen
     )
-    recipe = config.recipe_for(pictures=len(parts.parts[0][0]))
-    if dataset.train.source != BUNDLED_SOURCE:
-        recipe = replace(recipe, continental=False)
+    recipe = _fitted_recipe(config, dataset, parts)
     return Plan(config, recipe, dataset, parts, parent, seen, time.perf_counter() - started)
+
+
+def plan_like(first: Plan, config: Config) -> Plan:
+    """The plan for other settings on the same data and split."""
+    if first.parent:
+        config = _inherit(config, first.parent, first.dataset)
+    return replace(first, config=config, recipe=_fitted_recipe(config, first.dataset, first.split))
+
+
+def _fitted_recipe(config: Config, dataset: Dataset, parts: Split) -> Recipe:
+    recipe = config.recipe_for(pictures=len(parts.parts[0][0]))
+    return recipe if dataset.train.source == BUNDLED_SOURCE else replace(recipe, continental=False)
 
 
 def _inherit(config: Config, parent: RunFolder, dataset: Dataset) -> Config:

@@ -15,8 +15,6 @@ _SHIFTS = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
 def logits_model(members: Sequence[keras.Model], *, tta: bool) -> keras.Model:
     """From pixels 0 to 255 to the members' mean logits."""
-    for number, member in enumerate(members):
-        member.name = f"member_{number}"  # copies of one parent would share a name
     pixels = keras.Input(INPUT_SHAPE, name="pixels")
     views = [layers.Rescaling(1 / 255)(pixels)]
     if tta:
