@@ -40,7 +40,7 @@ def found(
             "classes": classes,
             "label_counts": {"train": dict(zip(classes, train, strict=True))},
             "counts": {
-                **dict.fromkeys(["validation", "test_copies", "seen_before", "missing_values"], 0),
+                **dict.fromkeys(["validation", "test_copies", "seen_before"], 0),
                 split: len(labels),
                 **counts,
             },
@@ -77,7 +77,6 @@ def found(
             "Class 7 is 30.0% of the guesses",
         ),
         ({"confidence": 0.8}, "Not confident enough", "80.0%"),
-        ({"missing_values": 3}, "Missing values", "3 missing values"),
     ],
 )
 def test_each_fault_gives_its_finding_and_no_other(change, title, words):

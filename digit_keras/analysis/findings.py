@@ -33,7 +33,6 @@ def findings(run: Results) -> list[Finding]:
         _overlap,
         _unusual_guesses,
         _misleading_confidence,
-        _missing_values,
     ]
     return [finding for check in checks if (finding := check(run))]
 
@@ -220,12 +219,4 @@ def _misleading_confidence(run: Results) -> Finding | None:
         f"Mean confidence on the {run.split} pictures is {confidence:.1%}, but "
         f"{score['accuracy']:.1%} are right. Do not read its confidence as a probability on "
         "pictures like these.",
-    )
-
-
-def _missing_values(run: Results) -> Finding | None:
-    if not (missing := run.record["data"]["counts"]["missing_values"]):
-        return None
-    return Finding(
-        "Missing values", f"The data has {counted(missing, 'missing value')}. Check its export."
     )

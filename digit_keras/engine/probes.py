@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from digit_keras.analysis import metrics
 from digit_keras.analysis.explanation import flatten_to_map, occlusion
@@ -114,6 +115,9 @@ def _robustness(predict: Predict, pixels: np.ndarray, labels: np.ndarray) -> Arr
 
 def _inside(network: keras.Model, pixels: np.ndarray, labels: np.ndarray) -> Arrays:
     inside = look_inside(network, pixels[..., None] / np.float32(255))
+    # On a busy machine, threads make these small decompositions many times slower.
+    with threadpool_limits(1, "blas"):
+        points = flatten_to_map(inside.hidden, labels)
     views = {
         "filters": inside.filters,
         "first_feature_maps": inside.first_maps,
@@ -122,7 +126,7 @@ def _inside(network: keras.Model, pixels: np.ndarray, labels: np.ndarray) -> Arr
     return {
         **{name: view[:_CHANNELS] for name, view in views.items() if view is not None},
         "feature_map_input": pixels[0],
-        "map_points": flatten_to_map(inside.hidden, labels),
+        "map_points": points,
         "map_classes": labels,
         "map_wrong": inside.outputs.argmax(axis=1) != labels,
     }
