@@ -1,0 +1,31 @@
+"""A result that has a page, as Python and notebooks see it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from digit_keras.errors import unknown
+from digit_keras.report.page import Section, write_page
+
+
+class Page:
+    """Sections, written to the HTML file at `path`. In a notebook it displays them all."""
+
+    def __init__(self, path: Path, title: str, sections: Sequence[Section], subtitle: str) -> None:
+        write_page(path, title, sections, subtitle=subtitle)
+        self.path = path
+        self.sections = {section.key: section for section in sections}
+
+    def show(self, *keys: str) -> None:
+        """Display these sections in a notebook; by default, all."""
+        from IPython.display import display
+
+        for key in keys or self.sections:
+            if key not in self.sections:
+                raise unknown("section", key, self.sections)
+            display(self.sections[key])
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} at {self.path}>"
+
+    def _repr_html_(self) -> str:
+        return "".join(section._repr_html_() for section in self.sections.values())

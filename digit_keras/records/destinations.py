@@ -1,0 +1,58 @@
+"""Where results that are not runs go. Each place is checked before the work that fills it."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from digit_keras.errors import RunError, SettingError
+
+
+def page_path(out: str | os.PathLike[str] | None, reports_dir: str | Path, kind: str) -> Path:
+    """`out`, or else a new name in `reports_dir`, such as compare-20270102-093000.html."""
+    if out is None:
+        pages = (Path(reports_dir, f"{name}.html") for name in _names(kind))
+        path = next(page for page in pages if not page.exists())
+    else:
+        path = Path(str(out) if isinstance(out, int | float) else out).expanduser()
+    # A slip such as `--out train.csv` must not cost the user that file.
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise SettingError(f"out must name an HTML file, such as {kind}.html, but got '{out}'.")
+    with _making_folders("out or reports_dir"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def check_free(reports_dir: str | Path, run_name: str | None) -> None:
+    """Refuse now what `new_folder` would refuse later."""
+    with _making_folders("reports_dir"):
+        Path(reports_dir).mkdir(parents=True, exist_ok=True)
+    if run_name and os.path.lexists(path := Path(reports_dir, run_name)):
+        raise RunError(f"{path} holds an earlier result. Choose another run_name, or leave it out.")
+
+
+def new_folder(reports_dir: str | Path, run_name: str | None, kind: str) -> Path:
+    """A folder that did not exist before: `run_name`, or else `kind` and the time."""
+    names = itertools.repeat(run_name) if run_name else _names(kind)
+    while True:
+        check_free(reports_dir, run_name)
+        with _making_folders("reports_dir"), suppress(FileExistsError):
+            (path := Path(reports_dir, next(names))).mkdir()  # of two at once, one succeeds
+            return path
+
+
+def _names(kind: str) -> Iterator[str]:
+    stem = f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
+    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+
+
+@contextmanager
+def _making_folders(setting: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(
+            f"Cannot make the folder {error.filename}: {error.strerror}. Choose another {setting}."
+        ) from None

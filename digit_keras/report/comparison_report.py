@@ -1,0 +1,294 @@
+"""The page that compares runs, made from their folders alone."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from markupsafe import Markup
+
+from digit_keras.analysis.comparison import SIGNIFICANCE, Ranking, differing_settings
+from digit_keras.analysis.metrics import counted
+from digit_keras.analysis.results import Results
+from digit_keras.plots import confusion_matrix
+from digit_keras.plots.runs import MOST_NAMED, accuracy_against, accuracy_bars, overlaid_curves
+from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.report.blocks import Block, Gallery, Lead, Link, Note, Row, Table, Tile
+from digit_keras.report.chart import Chart
+from digit_keras.report.page import Section
+from digit_keras.report.run_sections.common import scored_tile, with_pixels
+
+Blocks = Iterator[Block | str | None]
+
+_OPEN_MATRICES, _MOST_MATRICES = 4, 24
+_OPEN_PAIRS, _MOST_PAIRS = 10, 500
+_PICTURES = 60
+_GUESSES_UNDER_A_PICTURE = 5
+
+
+def comparison_sections(
+    table: pd.DataFrame,
+    ranked: Sequence[Ranking],
+    runs: Mapping[str, Results],
+    folders: Mapping[str, RunFolder],
+    page: Path,
+    splits: Sequence[str],
+) -> list[Section]:
+    """The sections for `table`, which is `standings(runs, ranked)`, to be written at `page`."""
+    runs = {name: runs[name] for name in table["run"]}
+    links = {name: _link(name, folder, page) for name, folder in folders.items()}
+    groups = [
+        (f"Group {number}: " if len(ranked) > 1 else "", ranking, table[table["group"] == number])
+        for number, ranking in enumerate(ranked, 1)
+    ]
+    contests = [group for group in groups if len(group[1].runs) > 1]
+    sections = {
+        ("ranking", "Ranking"): [
+            *_caveats(table, ranked, splits),
+            *(block for group in groups for block in _ranking(*group, links)),
+        ],
+        ("accuracy", "Accuracy and cost"): [
+            block for prefix, _, rows in contests for block in _accuracy(prefix, rows)
+        ],
+        ("pairs", "Is the difference real?"): [*_pairs(contests)],
+        ("curves", "Training curves"): [
+            block for prefix, ranking, _ in contests for block in _curves(prefix, ranking)
+        ],
+        ("confusion", "Confusion matrices"): [*_confusion(ranked)],
+        ("disagreements", "Where they disagree"): [
+            _disagreements(prefix, ranking, folders) for prefix, ranking, _ in contests
+        ],
+        ("settings", "Settings that differ"): [_settings(runs)],
+        ("models", "Architectures"): [_architectures(runs)],
+    }
+    nothing = ["This needs runs that were scored on the same labelled pictures."]
+    return [Section(key, title, blocks or nothing) for (key, title), blocks in sections.items()]
+
+
+def _link(name: str, folder: RunFolder, page: Path) -> Link | str:
+    with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+        route = os.path.relpath(folder.report_path.resolve(), page.resolve().parent)
+        return Link(name, Path(route).as_posix())
+    return name
+
+
+def _caveats(table: pd.DataFrame, ranked: Sequence[Ranking], splits: Sequence[str]) -> Blocks:
+    if len(ranked) > 1:
+        yield Note(
+            "Scored on different data",
+            f"These runs are not ranked together. They form {len(ranked)} groups, each with its "
+            "own pictures. For one ranking, give them all the same test_data, or the same data, "
+            "validation and split_seed.",
+            warning=True,
+        )
+    if unscored := table["run"][table["group"].isna()].tolist():
+        yield Note(
+            "Not ranked",
+            f"These have no labelled {' or '.join(splits)} pictures: {', '.join(unscored)}. "
+            "Train with validation above 0 for a score.",
+            warning=True,
+        )
+    if "test" not in splits:
+        yield "This page uses validation data alone, so choosing by it leaves the test scores fair."
+
+
+def _p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _ranking(
+    prefix: str, ranking: Ranking, rows: pd.DataFrame, links: Mapping[str, Link | str]
+) -> Blocks:
+    yield Lead(prefix + ranking.headline)
+    yield ranking.verdict
+    bounds = zip(rows["low"], rows["high"], strict=True)
+    columns = {
+        "#": rows["rank"].astype(int),
+        "Run": rows["run"].map(links),
+        "Accuracy": rows["accuracy"],
+        "Errors": rows["errors"].astype(int),
+        "p against #1": rows["p_adjusted"],
+        "Seconds": rows["seconds"],
+        "95% interval": [f"{low:.2%}\u00a0to\u00a0{high:.2%}" for low, high in bounds],
+        "Parameters": rows["parameters"],
+    }
+    yield Table(
+        pd.DataFrame(columns),
+        f"On {ranking.pictures}",
+        formats={"Accuracy": ".2%", "p against #1": _p_value, "Seconds": ",.1f"},
+        bars=["Errors"],
+        sortable=True,
+    )
+
+
+def _legend_key(runs: int) -> str:
+    return f" The best {MOST_NAMED} runs are named, and the rest are grey." * (runs > MOST_NAMED)
+
+
+def _accuracy(prefix: str, rows: pd.DataFrame) -> Blocks:
+    yield (
+        f"{prefix}Each bar is a 95% interval. Runs whose bars overlap may still differ: the paired "
+        f"test below is sharper.{_legend_key(len(rows))}"
+    )
+    yield Chart(
+        lambda ax: accuracy_bars(rows, ax=ax),
+        alt="Each run's accuracy and interval. The ranking has the numbers.",
+        caption="Accuracy",
+        size=(5.2, 0.8 + max(1, 0.22 * len(rows))),
+    )
+    yield Row(
+        *(
+            Chart(
+                partial(lambda cost, ax: accuracy_against(rows, cost, ax=ax), cost),
+                alt=f"Each run's accuracy against its {words}. The ranking has the numbers.",
+                caption=f"Against {words}",
+            )
+            for cost, words in {"seconds": "training time", "parameters": "size"}.items()
+        )
+    )
+
+
+def _pairs(contests: Sequence[tuple[str, Ranking, pd.DataFrame]]) -> Blocks:
+    if contests:
+        yield (
+            "McNemar's exact test counts the pictures that only one run of a pair reads rightly, "
+            "and p is the chance of so uneven a split between equals. Many pairs give luck many "
+            "tries, so p is adjusted by Holm's method; a pair differs if that is below "
+            f"{SIGNIFICANCE}. The test is of these trained models: another seed gives another."
+        )
+    for prefix, ranking, _ in contests:
+        many = len(ranking.pairs) > _OPEN_PAIRS
+        if many:
+            yield _pairs_table(ranking.leaders_pairs, f"{prefix}The leader against each other run")
+        yield _pairs_table(ranking.pairs, prefix + counted(len(ranking.pairs), "pair"), many)
+
+
+def _pairs_table(pairs: pd.DataFrame, caption: str, folded: bool = False) -> Table:
+    columns = {
+        "A": pairs["first"],
+        "B": pairs["second"],
+        "Verdict": pairs["different"].map({True: "A is better", False: "no clear difference"}),
+        "Adjusted p": pairs["p_adjusted"],
+        "p": pairs["p"],
+        "Only A right": pairs["only_first_right"],
+        "Only B right": pairs["only_second_right"],
+    }
+    formats = dict.fromkeys(["p", "Adjusted p"], _p_value)
+    return Table(pd.DataFrame(columns), caption, formats, folded=folded, most_rows=_MOST_PAIRS)
+
+
+def _curves(prefix: str, ranking: Ranking) -> Blocks:
+    histories = {name: run.history for name, run in ranking.runs.items()}
+    recipes = {run.record["config"]["recipe"] for run in ranking.runs.values()}
+    unvalidated = any(history["val_loss"].isna().all() for history in histories.values())
+    yield (
+        f"{prefix}On each run's validation pictures, or a sample of them."
+        + " A dashed line is on training pictures: that run held none out." * unvalidated
+        + " The tuned recipe's loss includes label smoothing, so it lies higher."
+        * (len(recipes) > 1)
+        + _legend_key(len(histories))
+    )
+    yield Row(
+        *(
+            Chart(
+                partial(lambda axes, ax: overlaid_curves(histories, *axes, ax=ax), axes),
+                alt="Each run's {} by {}. Its history.csv has the numbers.".format(*axes),
+                caption=axes[0].capitalize(),
+            )
+            for axes in [("loss", "epoch"), ("accuracy", "seconds")]
+        )
+    )
+
+
+@dataclass(frozen=True)
+class _Folded:
+    caption: str
+    block: Block
+
+    def __html__(self) -> Markup:
+        return Markup("<details><summary>{}</summary>{}</details>").format(self.caption, self.block)
+
+
+def _confusion(ranked: Sequence[Ranking]) -> Blocks:
+    scored = [(ranking, name) for ranking in ranked for name in ranking.runs]
+    charts = [_matrix(*each) for each in scored[:_MOST_MATRICES]]
+    if charts:
+        yield "Each row is a label, and shows in percent what its pictures were read as."
+        yield Row(*charts[:_OPEN_MATRICES])
+    if rest := charts[_OPEN_MATRICES:]:
+        yield _Folded(f"The next {counted(len(rest), 'run')}", Row(*rest))
+    if len(scored) > len(charts):
+        yield "The other runs' matrices are in their own reports."
+
+
+def _matrix(ranking: Ranking, name: str) -> Chart:
+    judged, classes = ranking.judged[name], ranking.runs[name].classes
+    return Chart(
+        lambda ax: confusion_matrix(judged["label"], judged["guess"], classes, ax=ax),
+        alt=f"The confusion matrix of {name}. Its own report has the numbers.",
+        caption=f"{name}, on {ranking.split} pictures",
+        size=(4.6, 4.2),
+    )
+
+
+def _disagreements(prefix: str, ranking: Ranking, folders: Mapping[str, RunFolder]) -> Block | str:
+    guesses = ranking.disagreements
+    if guesses.empty:
+        return f"{prefix}The runs give the same guess for every picture."
+    # A run keeps the pictures that it misread, and where runs disagree, some run misread.
+    found = {}
+    for name, judged in ranking.judged.items():
+        kept = with_pixels(judged.iloc[guesses.index], folders[name].arrays("evidence"))
+        found |= {
+            judged.index.get_loc(picture.Index): (picture, pixels) for picture, pixels in kept
+        }
+    shown = guesses[guesses.index.isin(found)].head(_PICTURES)
+    tiles = [
+        _disputed(scored_tile(*found[at]), found[at][0].label, row) for at, row in shown.iterrows()
+    ]
+    few = len(ranking.runs) <= _GUESSES_UNDER_A_PICTURE
+    key = f"the guesses of {', '.join(ranking.runs)}" if few else "how many runs gave each guess"
+    return Gallery(
+        tiles,
+        f"{prefix}{len(tiles)} of the {counted(len(guesses), 'picture')} on which they disagree, "
+        f"the most often misread first. Under each: its label, then {key}",
+    )
+
+
+def _disputed(tile: Tile, label: str, guesses: pd.Series) -> Tile:
+    if len(guesses) > _GUESSES_UNDER_A_PICTURE:
+        guesses = [f"{guess}\u00a0(×{count})" for guess, count in Counter(guesses).most_common(3)]
+    readings, place = ", ".join(guesses), tile.lines[-1]
+    alt = f"Picture {place}, labelled {label}, read as {readings}"
+    return replace(tile, alt=alt, lines=[label, readings, place])
+
+
+def _settings(runs: Mapping[str, Results]) -> Table | str:
+    settings = differing_settings(runs)
+    if settings.columns.empty:
+        return "None: the runs have the same settings and training data."
+    worded = settings.map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
+    return Table(worded.reset_index(names="Run"), sortable=True)
+
+
+def _architectures(runs: Mapping[str, Results]) -> Table:
+    table = pd.DataFrame(
+        {
+            "Architecture": run.record["config"]["arch"],
+            "Parameters": run.record["parameters"],
+            "Layers, each with its output's shape": _layers(run.record),
+        }
+        for run in runs.values()
+    )
+    return Table(table.drop_duplicates(), bars=["Parameters"])
+
+
+def _layers(record: Record) -> str:
+    return " → ".join(
+        f"{layer['kind']}\u00a0{'×'.join(str(size) for size in layer['shape'] or () if size)}"
+        for layer in record["layers"]
+    )

@@ -1,0 +1,72 @@
+"""The list of the runs in a reports folder."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from digit_keras.analysis.metrics import counted
+from digit_keras.records.run_folder import RunFolder
+from digit_keras.report.blocks import Link, Table
+from digit_keras.report.page import Section, write_page
+
+_OUR_MARK = b'<section id="runs" class="dk '
+_COLUMNS = [
+    *("Run", "Status", "Test", "Validation", "Seconds"),
+    *("Arch", "Recipe", "Epochs", "Started", "Data"),
+]
+_FORMATS = {"Test": ".2%", "Validation": ".2%", "Seconds": ",.1f"}
+
+
+def write_index(reports_dir: str | Path) -> Path | None:
+    """Write index.html, newest run first. If someone else's file has that name, leave it."""
+    path = Path(reports_dir) / "index.html"
+    # Without the lock, a run that listed the folder earlier could write later.
+    with FileLock(path.with_name(".index.lock")):
+        if path.exists() and not (path.is_file() and _OUR_MARK in path.read_bytes()):
+            return None
+        rows = [row for folder in sorted(path.parent.iterdir()) if (row := _row(folder))]
+        rows.sort(key=lambda row: row.get("Started", ""), reverse=True)
+        text = (
+            "Click a heading to sort. Scores from different data say nothing about which model is "
+            "better. To test whether two runs really differ, use digit-keras compare."
+        )
+        table = Table(pd.DataFrame(rows, columns=_COLUMNS), formats=_FORMATS, sortable=True)
+        section = Section("runs", counted(len(rows), "run"), [text, table] if rows else [])
+        write_page(path, "Runs", [section])
+    return path
+
+
+def _row(path: Path) -> dict[str, Any] | None:
+    folder, name = RunFolder(path), _text(path.name)
+    try:
+        if not folder.record_path.is_file():
+            return None
+        linked = name == path.name and folder.report_path.is_file()
+        return {"Run": Link(name, f"{name}/report.html") if linked else name, **_facts(folder)}
+    except Exception:  # Whatever is wrong with one folder, the others must still be listed.
+        return {"Run": name, "Status": "unreadable"}
+
+
+def _facts(folder: RunFolder) -> dict[str, Any]:
+    record = folder.record
+    config, scores = record["config"], record.get("scores", {})
+    started = datetime.fromisoformat(record["started"]).astimezone()
+    source = record["data"]["source"]
+    return {
+        "Status": _text(record["status"]),
+        **{split.title(): float(score["accuracy"]) for split, score in scores.items() if score},
+        **({"Seconds": float(record["seconds"]["train"])} if "seconds" in record else {}),
+        "Arch": _text(config["arch"]),
+        "Recipe": _text(config["recipe"]),
+        "Epochs": float(config["epochs"]),
+        "Started": f"{started:%Y\u2011%m\u2011%d\u00a0%H:%M:%S}",
+        "Data": _text("/".join(Path(source).parts[-2:])),
+    }
+
+
+def _text(value: object) -> str:
+    """A path need not be valid Unicode, and the page must be."""
+    return str(value).encode(errors="replace").decode()
