@@ -52,7 +52,7 @@ def _cross_sevens(sheet: "_Sheet") -> None:
     )
     # Half of them trade their straight top for a wave that starts with an upstroke.
     wavy = sheet.chance(0.5)
-    sheet.erase(wavy & (_ROWS < waist.imag) & (_COLUMNS < sheet.stem_at(0.3).real - 2))
+    sheet.erase(wavy & (waist.imag > _ROWS) & (sheet.stem_at(0.3).real - 2 > _COLUMNS))
     crest = corner.real + sheet.between(0, 5) + 1j * (shoulder.imag + sheet.between(-1, 2))
     sag = (crest + shoulder) / 2 + 1j * sheet.between(3, 13)
     sheet.draw(crest, sag, shoulder, only=wavy)
@@ -64,7 +64,7 @@ def _cross_sevens(sheet: "_Sheet") -> None:
 
 def _curl_nines(sheet: "_Sheet") -> None:
     neck, floor = sheet.stem_at(sheet.between(0.62, 0.72)), 1j * sheet.bottom
-    sheet.erase(_ROWS > neck.imag)
+    sheet.erase(neck.imag < _ROWS)
     neck = sheet.flatten(neck, sheet.between(0.6, 1))
     heel = neck.real + sheet.between(-5, 1) + floor
     sheet.draw(neck, heel.real + sheet.between(2, 7) + floor - 1j * sheet.between(0, 3), heel)

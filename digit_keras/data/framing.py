@@ -2,31 +2,84 @@
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
+from digit_keras.data.ink import find_digit
 from digit_keras.data.pictures import SIDE
+from digit_keras.data.shapes import border, bounds, pen_width
 
 BOX = 20
+PEN = 2.3
+"""The usual width of MNIST's strokes, in pixels."""
+ASPECT = 0.75
+"""The usual width of MNIST's digits, as a share of their height."""
+ZOOM = 4
+"""A digit is redrawn this much larger than it ends up, so that its edges come out smooth."""
 
 
 def frame(photo: Image.Image) -> np.ndarray:
-    """`photo` as the model takes it: uint8, 28×28, and all zeros if the page is blank."""
-    grey = np.asarray(photo.convert("L"))
-    if grey.shape == (SIDE, SIDE) and is_framed(grey[None])[0]:
-        return grey
-    ink = grey - np.median(grey).astype(np.float32)
-    ink = np.maximum(0, ink if ink.mean() > 0 else -ink)
-    if ink.max() < 20:
-        return np.zeros((SIDE, SIDE), np.uint8)
-    rows, columns = np.nonzero(ink > ink.max() / 2)
-    digit = Image.fromarray(ink[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1])
-    size = [max(1, round(side * BOX / max(digit.size))) for side in digit.size]
-    page = Image.new("F", (SIDE, SIDE))
-    page.paste(digit.resize((size[0], size[1])), ((SIDE - size[0]) // 2, (SIDE - size[1]) // 2))
-    pixels = np.maximum(0, np.asarray(page))
-    return (pixels * (255 / pixels.max())).astype(np.uint8)
+    """A grey or RGB picture as the model takes it: uint8, 28×28, all zeros if it is blank."""
+    if photo.size == (SIDE, SIDE) and _is_framed(pixels := np.asarray(photo.convert("L"))):
+        return pixels
+    ink = find_digit(photo)
+    return np.zeros((SIDE, SIDE), np.uint8) if ink is None else redraw(ink)
 
 
-def is_framed(pixels: np.ndarray) -> np.ndarray:
-    """Which of these 28×28 pictures are in the model's form already."""
-    border = np.concatenate([pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]], 1)
-    return np.median(border, axis=1) < 20
+def is_on_black(pixels: np.ndarray) -> np.ndarray:
+    """Whether a picture, or each of a stack, has the black background of a data set."""
+    # Some of Fashion-MNIST's pictures cover more than half of their border.
+    return (border(pixels) < 24).mean(axis=-1) > 0.35
+
+
+def redraw(ink: np.ndarray) -> np.ndarray:
+    """`ink`, from 0 to 1, with the pen, proportions, size and place of MNIST's digits."""
+    left, top, right, bottom = bounds(ink > 0.4)
+    # A little under size, because a broader pen is about to make it larger.
+    scale = 0.9 * BOX * ZOOM / max(right - left, bottom - top)
+    large = _resized(ink, ink.shape[1] * scale, ink.shape[0] * scale)
+    full = min(1, float(large.max()))  # shrinking makes a hairline paler
+    large = _with_mnist_pen(np.clip((large / full - 0.1) / 0.7, 0, 1))
+
+    left, top, right, bottom = bounds(large > 0.3 * large.max())
+    aspect = (right - left) / (bottom - top)
+    aspect = min(aspect, np.sqrt(aspect * ASPECT))  # a wide digit goes half way to the usual
+    height = BOX * ZOOM / max(1, aspect)
+    return _centred(_resized(large[top:bottom, left:right], aspect * height, height).clip(0, 1))
+
+
+def _is_framed(pixels: np.ndarray) -> bool:
+    """Whether a 28×28 picture is centred as MNIST's are, or fills its frame as other sets' do."""
+    if pixels.max() < 192 or not is_on_black(pixels):
+        return False
+    left, top, right, bottom = bounds(pixels > 20)
+    length = max(right - left, bottom - top)
+    return length > 22 or (length > 15 and np.abs(_centre(pixels) - SIDE / 2).max() <= 2)
+
+
+def _with_mnist_pen(ink: np.ndarray) -> np.ndarray:
+    """Broaden thin strokes. Bold ones stay, since thinning them breaks their finer parts."""
+    growth = (PEN * ZOOM - pen_width(ink)) / 2
+    radius = round(growth)
+    if radius < 1:
+        return ink
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return ndimage.maximum_filter(np.pad(ink, radius), footprint=np.hypot(x, y) <= growth + 0.3)
+
+
+def _centred(large: np.ndarray) -> np.ndarray:
+    """Shrink to 28×28, with the centre of mass on pixel (14, 14)."""
+    top, left = np.rint((SIDE / 2 + 0.5) * ZOOM - 0.5 - _centre(large)).astype(int)
+    page = Image.new("F", (SIDE * ZOOM, SIDE * ZOOM))
+    page.paste(Image.fromarray(large), (left, top))
+    pixels = np.asarray(page.reduce(ZOOM))
+    return np.rint(pixels * (255 / pixels.max())).astype(np.uint8)
+
+
+def _centre(ink: np.ndarray) -> np.ndarray:
+    rows, columns = ink.sum(axis=1), ink.sum(axis=0)
+    return np.array([mass @ np.arange(len(mass)) / mass.sum() for mass in (rows, columns)])
+
+
+def _resized(ink: np.ndarray, width: float, height: float) -> np.ndarray:
+    size = max(1, round(width)), max(1, round(height))
+    return np.asarray(Image.fromarray(ink).resize(size, Image.Resampling.BICUBIC))

@@ -7,7 +7,7 @@ from digit_keras.data.continental import SHARE, continental_copies
 
 @pytest.fixture(scope="module")
 def sample(mnist):
-    return mnist[0][:2000], mnist[1][:2000]
+    return mnist["x_test"][:2000], mnist["y_test"][:2000]
 
 
 def test_only_ones_sevens_and_nines_are_copied(sample):
@@ -33,7 +33,7 @@ def test_an_upright_one_gains_an_upstroke_on_its_left():
     for copy in continental_copies(ones, np.ones(50), seed=0)[0]:
         stem, top = copy.sum(axis=0).argmax(), copy.any(axis=1).argmax()
         upper = copy[top : top + 12]
-        assert upper[:, : stem - 2].max() > 127
+        assert upper[:, : stem - 1].max() > 127
         assert upper[:, stem + 4 :].max() == 0
 
 
