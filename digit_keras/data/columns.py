@@ -10,12 +10,20 @@ import numpy as np
 from digit_keras.data import unnamed
 from digit_keras.data.limits import check_limit
 from digit_keras.data.pictures import SIDE, Pictures
-from digit_keras.data.values import AREA, Origin, class_name, compact, make_pictures, to_numbers
+from digit_keras.data.values import (
+    AREA,
+    Origin,
+    class_name,
+    compact,
+    make_pictures,
+    to_number,
+    to_numbers,
+)
 from digit_keras.errors import DataError
 
-LABEL_NAME = re.compile(r"labels?|class(es)?|digits?|targets?|y|category|character|letter|number")
+LABEL_NAME = re.compile(r"labels?|class(es)?|digits?|targets?|y|category|character|letter")
 ID_NAME = re.compile(r"(image|img|row|sample|picture)?_?(id|index|idx)|(file|image)_?(name|path)")
-_LOOSE_LABEL_NAME = re.compile(r"(?!.*pred).*(label|class|digit|target).*")
+_LOOSE_LABEL_NAME = re.compile(r"(?!.*pred).*(label|class|digit|target).*|number|answer|output")
 _LOOSE_ID_NAME = re.compile(r"|unnamed_0|file|path|row")
 _MOST_UNNAMED = 3
 """Columns beside the pixels that values alone can place: an index, an id and a label."""
@@ -30,7 +38,8 @@ class Layout:
     """The pixels in order. If there are more than 784, the others lie at one end or both."""
     label: int | None = None
     id: int | None = None
-    has_header: bool = True
+    is_named: bool = True
+    """False if only positions or bare numbers say which columns are pixels."""
 
     @property
     def spare(self) -> int:
@@ -55,7 +64,7 @@ def layout_without_header(width: int, place: str) -> Layout:
     """The layout of a table that has only values."""
     check_limit(place, width, "columns")
     names = [f"column {i + 1}" for i in range(width)]
-    return _checked(Layout(names, list(range(width)), has_header=False), place)
+    return _checked(Layout(names, list(range(width)), is_named=False), place)
 
 
 def layout_from_header(names: Sequence[str], place: str) -> Layout:
@@ -75,7 +84,8 @@ def layout_from_header(names: Sequence[str], place: str) -> Layout:
     ids.sort(key=lambda i: not plain[i].endswith("id"))
     run = run or [i for i in rest if i not in {*labels, *ids}]
     label, id_ = next(iter(labels), None), next(iter(ids), None)
-    return _checked(Layout([name.strip() for name in names], run, label, id_), place)
+    is_named = not all(plain[i].isdigit() for i in run)
+    return _checked(Layout([name.strip() for name in names], run, label, id_, is_named), place)
 
 
 def table_pictures(
@@ -98,7 +108,7 @@ def table_pictures(
         corners = [compact(to_numbers(values))[:, None] for values in ends]
         before, after = corners[start : layout.spare], corners[layout.spare : layout.spare + start]
         numbers, run = np.hstack([*before, numbers, *after]), run[start : start + AREA]
-    elif not layout.has_header:
+    elif not layout.is_named:
         unnamed.check_all_are_pixels(numbers, origin.source)
     origin = replace(origin, pixel_names=[layout.names[i] for i in run])
     return make_pictures(numbers, labels, ids, origin, strict=strict)
@@ -124,7 +134,7 @@ def _numbered_run(plain: list[str], names: Sequence[str], place: str) -> list[in
         numbers = tuple(map(int, re.findall("[0-9]{1,9}", name)))
         families[re.sub("_?[0-9]{1,9}_?", "#", name)].append((numbers, column))
     pattern, family = max(families.items(), key=lambda item: len(item[1]), default=("", []))
-    if len(family) < AREA // 2 or pattern.count("#") not in (1, 2) or is_renamed_row(names):
+    if len(family) < AREA // 2 or pattern.count("#") not in (1, 2) or _are_muddled_numbers(names):
         return []
     if re.search("#(y|r|row)#", pattern):
         family = [(numbers[::-1], column) for numbers, column in family]
@@ -141,6 +151,8 @@ def _numbered_run(plain: list[str], names: Sequence[str], place: str) -> list[in
     return [column for _, column in family]
 
 
-def is_renamed_row(names: Sequence[str]) -> bool:
-    """Whether pandas took a picture for the header, and told its zeros apart as 0, 0.1, 0.2..."""
-    return {"0.1", "0.10", "0.11"} <= set(names) and len(set(names)) == len(names)
+def _are_muddled_numbers(names: Sequence[str]) -> bool:
+    """Numbers that give no order, such as 0, 0, 1, 2 or 0, 0.1, 1, 2 from two joined frames."""
+    numbers = [number for number in map(to_number, names) if not np.isnan(number)]
+    whole = {number for number in numbers if number.is_integer()}
+    return len(numbers) >= AREA and len(whole) < len(numbers)

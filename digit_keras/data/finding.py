@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from digit_keras.data import naming
 from digit_keras.data.limits import check_limit
 from digit_keras.data.photos import SUFFIXES
-from digit_keras.data.storage import Location, contents, zip_as_folder
+from digit_keras.data.storage import Location, contents, siblings_of, zip_as_folder
 from digit_keras.errors import DataError
 
 _DEEPEST = 8
@@ -41,12 +41,12 @@ def beside(train: Found) -> Location | None:
     for depth, step in reversed(list(enumerate(train.trail))):
         if naming.part_of(step.name) != "train" or not _is_part(step):
             continue
-        tests = _named(contents(step.parent), "test")
+        tests = _named(siblings_of(step), "test")
         twins = [test for test in tests if naming.are_parts_of_one_set(step.name, test.name)]
         if twins:
             return min(twins, key=lambda twin: (twin.suffix != step.suffix, _rank(twin)))
         if depth and tests:  # Inside the folder that the user named, any test data will do.
-            return _only(tests, step.parent, "test_data")
+            return _only(tests, "test_data")
     return None
 
 
@@ -56,7 +56,7 @@ def sample_submission_for(test: Found) -> Location | None:
         is_test = naming.part_of(step.name) == "test"
         if not is_test and not naming.is_table(step.name):
             continue
-        siblings = contents(step.parent)
+        siblings = siblings_of(step)
         samples = [item for item in siblings if naming.is_sample_submission(item.name)]
         if samples:
             rivals = _named(siblings, "test")
@@ -67,7 +67,7 @@ def sample_submission_for(test: Found) -> Location | None:
 
 def labels_beside(file: Location) -> Location | None:
     """The file that holds the labels for the pictures in an array file."""
-    arrays = (item for item in contents(file.parent) if not naming.is_table(item.name))
+    arrays = (item for item in siblings_of(file) if not naming.is_table(item.name))
     named = (item for item in arrays if _are_labels_of(item.name, file.name) and item.is_file())
     return min(named, key=_rank, default=None)
 
@@ -81,15 +81,17 @@ def _step_down(folder: Location, part: str) -> Location | None:
     items = contents(folder)
     for wanted in (part, "train"):
         if named := _named(items, wanted):
-            return _only(named, folder, "data")
+            return _only(named, "data")
     subfolders = [item for item in items if item.is_dir()]
-    if any(map(is_photo, items)) or any(map(_holds_photos, subfolders)):
-        return None  # A list of names that lies beside the pictures is not the data.
     files = [item for item in _candidates(items) if item.is_file()]
+    # A list of names beside the pictures is not the data, but loose pictures cannot be trained on.
+    has_loose_photos = any(map(is_photo, items)) and not (part == "train" and files)
+    if has_loose_photos or any(map(_holds_photos, subfolders)):
+        return None
     if len(subfolders) == 1 and all(file.name.lower().endswith(".txt") for file in files):
         return subfolders[0]
     if files:
-        return _only(sorted(files, key=_rank), folder, "data")
+        return _only(sorted(files, key=_rank), "data")
     # A zip may hold its one table under any name.
     return items[0] if len(items) == 1 else None
 
@@ -146,11 +148,11 @@ def _rank(item: Location) -> tuple[bool, bool, bool, bool, bool]:
     )
 
 
-def _only(ranked: list[Location], folder: Location, setting: str) -> Location:
+def _only(ranked: list[Location], setting: str) -> Location:
     rivals = [item.name for item in ranked if _rank(item)[:-1] == _rank(ranked[0])[:-1]]
     if len({naming.unpacked(name) for name in rivals}) > 1:
         raise DataError(
-            f"{folder} holds several sets of data: {', '.join(rivals[:6])}. "
+            f"{ranked[0].parent} holds several sets of data: {', '.join(rivals[:6])}. "
             f"Give the one that you mean as {setting}."
         )
     return ranked[0]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from digit_keras.data.values import MISSING_LABEL
 from digit_keras.environment import kaggle_root
 from digit_keras.errors import DataError
 
-Source = str | os.PathLike[str] | pd.DataFrame | np.ndarray | tuple
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | np.ndarray | tuple
 """A path to a file, folder or zip; a DataFrame; an array; or a tuple (pixels, labels)."""
 
 BUNDLED_MNIST = Path(__file__).with_name("mnist.npz")
@@ -58,11 +59,12 @@ def load_dataset(
     with ExitStack() as stack:
         train, train_at = _read(data, "train", stack, strict)
         classes = _classes(train, known_classes)
+        test: Pictures | None
         if test_data is not None:
             test, test_at = _read(test_data, "test", stack, strict)
         else:
             test, test_at = _test_beside(train, train_at, stack, strict)
-        sample = test_at and finding.sample_submission_for(test_at)
+        sample = finding.sample_submission_for(test_at) if test_at else None
         form = None
         if test is not None and sample is not None:
             form = read_form(finding.find(sample, "test", stack).location, test)
@@ -106,11 +108,11 @@ def _read(
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (it never raises)
-            raise DataError(f"'{source}' does not exist. Check the path; we are in {Path.cwd()}.")
+            raise DataError(f"'{source}' does not exist. Check the path, from {Path.cwd()}.")
         found = finding.find(path, part, stack)
         return read_location(found.location, part, strict=strict), found
-    if isinstance(source, tuple) and len(source) != 2:
-        raise DataError(f"A tuple must be (pixels, labels), but this has {len(source)} items.")
+    if isinstance(source, tuple) and (len(source) != 2 or isinstance(source[0], tuple)):
+        raise DataError("A tuple must be (pixels, labels). Give a second such pair as test_data.")
     pixels, labels = source if isinstance(source, tuple) else (source, None)
     name = "the given DataFrame" if isinstance(pixels, pd.DataFrame) else "the given array"
     return array_pictures(pixels, labels, name, strict=strict), None

@@ -78,6 +78,11 @@ def contents(folder: Location) -> list[Location]:
         return sorted(visible, key=lambda item: natural_key(item.name))
 
 
+def siblings_of(item: Location) -> list[Location]:
+    """What lies in the same folder as `item`, itself included."""
+    return contents(cast(Location, item.parent))
+
+
 def _inside_zip(folder: zipfile.Path) -> Iterator[Location]:
     """Like `iterdir`, which would go through the whole archive again for every folder."""
     archive = folder.root

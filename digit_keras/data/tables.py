@@ -18,7 +18,7 @@ from digit_keras.data.pictures import SIDE, Pictures
 from digit_keras.data.values import AREA, Origin, to_number
 from digit_keras.errors import DataError
 
-_LINES_AT_ONCE = 128  # Small enough for a block to stay in the processor's cache.
+_LINES_AT_ONCE = 64  # Small enough for a block to stay in the processor's cache.
 _LONGEST_TITLE = 50
 """Lines above the table that are passed over."""
 _MANY_CELLS = 100
@@ -128,11 +128,9 @@ def _is_header(cells: list[str]) -> bool:
     distinct = list(set(cells))
     whole = {value for value in map(to_number, distinct) if value.is_integer()}
     words = len(distinct) * (1 - _share_of_numbers(distinct))
-    return (
-        words > len(cells) / 2
-        or len(whole) > max(AREA / 2, 0.9 * len(cells))
-        or columns.is_renamed_row(cells)
-    )
+    # pandas, taking a picture for the header, tells its zeros apart as 0, 0.1, 0.2 and so on.
+    renamed = {"0.1", "0.10", "0.11"} <= set(cells) and len(distinct) == len(cells)
+    return words > len(cells) / 2 or len(whole) > max(AREA / 2, 0.9 * len(cells)) or renamed
 
 
 def _have_row_names(rows: list[list[str]], named: int) -> bool:

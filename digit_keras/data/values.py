@@ -175,7 +175,10 @@ def _is_dark_on_light(pixels: np.ndarray) -> bool:
 
 def _distinct_text(values: np.ndarray, origin: Origin) -> tuple[np.ndarray, list[str]]:
     """Each value's position in a list of the distinct ones, as text; "" stands for none."""
-    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    try:
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    except TypeError:
+        raise DataError(f"{origin.source}: each label or id must be one number or name.") from None
     texts = [
         "" if absent else value.decode(errors="replace") if type(value) is bytes else str(value)
         for value, absent in zip(distinct.tolist(), pd.isna(distinct), strict=True)

@@ -114,6 +114,11 @@ def test_folders_of_pictures(tmp_path, pack):
     assert submission(dataset, tmp_path) == ["file,kind", "2,7", "10,8", "11,9"]
 
 
+def test_a_picture_beside_the_one_table_is_not_the_data(tmp_path):
+    save(tmp_path, {"digits.csv": TRAIN, "preview.png": png(PIXELS[0])})
+    assert_holds(load_dataset(tmp_path).train)
+
+
 def test_a_class_may_be_called_train(tmp_path):
     save(tmp_path, {"bus/a.png": png(PIXELS[0]), "train/b.png": png(PIXELS[1])})
     assert load_dataset(tmp_path).classes == ["bus", "train"]

@@ -53,6 +53,7 @@ SAME = {
     "title": "Digits, as of May\n\nsep=,\n" + CLEAN,
     "title padded by a spreadsheet": "Digits" + "," * 784 + "\n" + CLEAN,
     "in a code fence": f"```csv\n{CLEAN}```",
+    "two frames joined": text([["0", *map(str, range(784))], *BODY]),
     "floats for names": text([[f"{i:.1f}" for i in range(785)], *BODY]),
     "title and no header": "Digits\n" + text(BODY),
     "commented header": "# " + text(TABLE, " "),
