@@ -1,12 +1,19 @@
-"""From settings to a finished run."""
+"""From settings to finished runs."""
 
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from digit_keras.api.run import Run
 from digit_keras.config import Config
-from digit_keras.engine.plan import make_plan
+from digit_keras.engine.plan import Plan, make_plan
+from digit_keras.engine.workers.pools import connect
 from digit_keras.environment import load_keras
+from digit_keras.errors import RunError, TrainingError
 from digit_keras.records.claim import claim
+from digit_keras.records.run_folder import Record, RunFolder
 
 
 def train(**settings: Any) -> Run:
@@ -15,17 +22,42 @@ def train(**settings: Any) -> Run:
     The settings are the fields of `Config`, such as `arch="big"`. With a `run_name` that was used
     before for the same settings and data, this returns that run, after finishing it if need be.
     """
-    plan = make_plan(Config.from_settings(settings))
-    intent = plan.intent()
+    [outcome] = train_plans([make_plan(Config.from_settings(settings))])
+    if isinstance(outcome, TrainingError):
+        raise outcome
+    return outcome
+
+
+def train_plans(plans: Sequence[Plan], run_name: str | None = None) -> list[Run | TrainingError]:
+    """Check all the plans, then train them together. A run that diverged gives its error.
+
+    They must share their data, `workers` and `reports_dir`. `run_name` is what resumes them all.
+    """
+    config, intents = plans[0].config, [_checked_intent(plan) for plan in plans]
+    outcomes: dict[RunFolder, Run | TrainingError] = {}
+
+    def on_end(folder: RunFolder, divergence: TrainingError | None) -> None:
+        outcomes[folder] = divergence or _reported(folder)
+        if len(outcomes) < len(unfinished):  # after the last, the stack does it
+            _update_index(config.reports_dir)
+
+    with ExitStack() as stack:
+        folders = [stack.enter_context(claim(intent)) for intent in intents]
+        stack.callback(_update_index, config.reports_dir)
+        unfinished = [
+            run for run in zip(plans, intents, folders, strict=True) if not run[-1].is_done
+        ]
+        if unfinished:
+            stack.enter_context(_telling_how_to_go_on(run_name or folders[0].name))
+            with connect(config.workers) as workers:
+                _pipeline().carry_out(unfinished, workers, on_end)
+        return [outcomes.get(folder) or _reported(folder) for folder in folders]
+
+
+def _checked_intent(plan: Plan) -> Record:
     if callable(plan.config.arch) or plan.config.device == "gpu":
-        intent |= _pipeline().check_with_keras(plan)
-    with claim(intent) as folder:
-        if not folder.is_done:
-            _pipeline().carry_out(plan, intent, folder)
-        run = Run(folder.path)
-        if not folder.report_path.exists():
-            run.write_report()
-    return run
+        return plan.intent() | _pipeline().check_with_keras(plan)
+    return plan.intent()
 
 
 def _pipeline() -> Any:
@@ -34,3 +66,31 @@ def _pipeline() -> Any:
     from digit_keras.engine import pipeline
 
     return pipeline
+
+
+def _reported(folder: RunFolder) -> Run:
+    run = Run(folder.path)
+    if not folder.report_path.exists():
+        run.write_report()
+    return run
+
+
+def _update_index(reports_dir: str) -> None:
+    try:
+        from digit_keras.report.index import write_index
+
+        write_index(reports_dir)
+    except Exception as error:  # the run's own result or error matters more
+        print(f"The list of runs in {reports_dir} was not updated: {error}", file=sys.stderr)
+
+
+@contextmanager
+def _telling_how_to_go_on(run_name: str) -> Iterator[None]:
+    advice = f"train again with the same settings and run_name={run_name!r} to go on"
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(f"Interrupted. The checkpoints are kept: {advice}.", file=sys.stderr)
+        raise
+    except (OSError, BrokenExecutor) as error:
+        raise RunError(f"The run stopped: {error}. Mend that, then {advice}.") from error

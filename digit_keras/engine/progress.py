@@ -1,12 +1,12 @@
 """A progress bar with the time left, for a terminal or a notebook."""
 
 import sys
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from tqdm import tqdm
 
 from digit_keras.environment import in_notebook
-from digit_keras.records.checkpoint import Checkpoint
 
 _FORMAT = "Training {percentage:3.0f}%|{bar:30}| {elapsed}, {remaining} left{postfix}"
 
@@ -27,26 +27,31 @@ class _NotebookLine:
 
 
 class ProgressBar:
-    """One bar for all of a run's members."""
+    """One bar for all the jobs of a run or a sweep."""
 
-    def __init__(self, done: list[float]) -> None:
-        """`done` is the share of each member's training that is already behind it."""
-        self._done = done
+    def __init__(self, done: Mapping[Any, float]) -> None:
+        """`done` is the share of each job that is already behind it."""
+        self._done = dict(done)
+        self._loss: float | None = None
         file: Any = _NotebookLine() if in_notebook() else sys.stderr
         self._bar = tqdm(
             total=len(done),
-            initial=sum(done),
+            initial=sum(done.values()),
             file=file,
             bar_format=_FORMAT,
             miniters=0,
             mininterval=0.25 if in_notebook() or sys.stderr.isatty() else 10,  # spare a log file
         )
 
-    def show(self, member: int, progress: Checkpoint) -> None:
-        self._done[member] = progress.share_done
-        if progress.history:
-            self._bar.set_postfix_str(f"loss {progress.history[-1]['loss']:.3f}", refresh=False)
-        self._bar.update(min(sum(self._done), len(self._done)) - self._bar.n)
+    def note(self, job: Hashable, share: float, loss: float | None = None) -> None:
+        """Any thread may call this. News that comes late does not move the bar back."""
+        self._done[job] = max(self._done[job], share)
+        self._loss = self._loss if loss is None else loss
+
+    def draw(self) -> None:
+        if self._loss is not None:
+            self._bar.set_postfix_str(f"loss {self._loss:.3f}", refresh=False)
+        self._bar.update(min(sum(self._done.values()), len(self._done)) - self._bar.n)
 
     def close(self) -> None:
         self._bar.close()

@@ -9,6 +9,7 @@ import keras
 
 from digit_keras.environment import cpu_has_bfloat16, native_output_hidden
 from digit_keras.errors import SettingError
+from digit_keras.recipes import Recipe
 
 Tensor = Any
 Loss = Callable[[list[Tensor]], tuple[Tensor, Any]]
@@ -22,8 +23,19 @@ class Device:
     fastest_precision: str  # a Keras dtype policy
 
     def scope(self) -> AbstractContextManager[Any]:
-        # Each backend takes a GPU by default; it only needs keeping away from one.
-        return keras.device("cpu:0") if self.kind == "cpu" and backend.gpu() else nullcontext()
+        # Each backend takes an accelerator by default, even one that `gpus` leaves out.
+        return keras.device("cpu:0") if self.kind == "cpu" else nullcontext()
+
+    def precision(self, recipe: Recipe) -> str:
+        return self.fastest_precision if recipe.low_precision else "float32"
+
+    def describe(self, recipe: Recipe) -> dict[str, str]:
+        return {
+            "backend": keras.backend.backend(),
+            "kind": self.kind,
+            "device": self.name,
+            "precision": self.precision(recipe),
+        }
 
 
 class _TensorFlow:
@@ -32,14 +44,14 @@ class _TensorFlow:
 
         self.tf = tensorflow
 
-    def gpu(self) -> tuple[str, int] | None:
-        """The first GPU's name and CUDA generation."""
+    def gpus(self) -> list[tuple[str, int]]:
+        """Each GPU's name and CUDA generation."""
+        if not self.tf.test.is_built_with_gpu_support():
+            return []  # XLA cannot compile for a plug-in's GPU, such as Apple's
         with native_output_hidden():
-            found = self.tf.config.list_physical_devices("GPU")
-        if not found:
-            return None
-        details = self.tf.config.experimental.get_device_details(found[0])
-        return details.get("device_name", "GPU"), details.get("compute_capability", (0,))[0]
+            found = self.tf.config.get_visible_devices("GPU")
+        details = map(self.tf.config.experimental.get_device_details, found)
+        return [(d.get("device_name", "GPU"), d.get("compute_capability", [0])[0]) for d in details]
 
     def cpu_gains_from_bfloat16(self) -> bool:
         # Without oneDNN, which only this private function tells of, bfloat16 is far slower.
@@ -63,12 +75,13 @@ class _Jax:
 
         self.jax = jax
 
-    def gpu(self) -> tuple[str, int] | None:
-        first = self.jax.devices()[0]
-        if first.platform != "gpu":
-            return None
-        generation = getattr(first, "compute_capability", "0").split(".")[0]
-        return first.device_kind, int(generation) if generation.isdigit() else 0
+    def gpus(self) -> list[tuple[str, int]]:
+        cards = [device for device in self.jax.local_devices() if device.platform == "gpu"]
+        majors = [getattr(card, "compute_capability", "").split(".")[0] for card in cards]
+        return [
+            (card.device_kind, int(major) if major.isdigit() else 0)
+            for card, major in zip(cards, majors, strict=True)
+        ]
 
     def cpu_gains_from_bfloat16(self) -> bool:
         return False
@@ -86,11 +99,10 @@ class _Torch:
 
         self.torch = torch
 
-    def gpu(self) -> tuple[str, int] | None:
+    def gpus(self) -> list[tuple[str, int]]:
         cuda = self.torch.cuda
-        if not cuda.is_available():
-            return None
-        return cuda.get_device_name(), cuda.get_device_capability()[0]
+        cards = range(cuda.device_count() if cuda.is_available() else 0)
+        return [(cuda.get_device_name(i), cuda.get_device_capability(i)[0]) for i in cards]
 
     def cpu_gains_from_bfloat16(self) -> bool:
         return False
@@ -128,8 +140,8 @@ def gpu_precision(generation: int) -> str:
 
 def find_device(choice: str) -> Device:
     """The device for the setting `auto`, `cpu` or `gpu`."""
-    if choice != "cpu" and (gpu := backend.gpu()):
-        name, generation = gpu
+    if choice != "cpu" and (gpus := backend.gpus()):
+        name, generation = gpus[0]
         return Device("gpu", name, gpu_precision(generation))
     if choice == "gpu":
         raise SettingError(

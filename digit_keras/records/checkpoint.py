@@ -27,6 +27,7 @@ class Checkpoint:
     """The latest weights and the optimiser's averages. Empty once finished, like `position`."""
     position: list[np.ndarray] = field(default_factory=list)
     worker: dict[str, Any] = field(default_factory=dict)
+    device: dict[str, str] = field(default_factory=dict)
 
     @property
     def finished(self) -> bool:
@@ -35,6 +36,10 @@ class Checkpoint:
     @property
     def share_done(self) -> float:
         return self.step / self.steps if self.steps else 0
+
+    @property
+    def loss(self) -> float | None:
+        return self.history[-1]["loss"] if self.history else None
 
     def save(self, path: Path) -> None:
         facts = {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _ARRAY_LISTS}

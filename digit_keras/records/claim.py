@@ -1,8 +1,9 @@
 """Getting a run folder to oneself: a new one, or the one where this same run was begun."""
 
 import itertools
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -39,9 +40,36 @@ def claim(intent: Record) -> Iterator[RunFolder]:
             _refuse_another_run(folder, intent)
         for draft in folder.path.rglob(f"{DRAFT_PREFIX}*"):
             draft.unlink()
+        if folder.is_done:
+            shutil.rmtree(folder.checkpoints_path, ignore_errors=True)
+        else:
+            folder.submission_path.unlink(missing_ok=True)
         yield folder
     finally:
+        with suppress(OSError):  # Windows refuses, but there the release removes it
+            Path(lock.lock_file).unlink()
         lock.release()
+        with suppress(OSError):
+            folder.path.rmdir()  # only if the run never began
+
+
+@contextmanager
+def staged_results(folder: RunFolder) -> Iterator[RunFolder]:
+    """Yield a folder to write all of a run's results to; they move into place if that succeeds.
+
+    So a run that fails part of the way through leaves no submission. Its record moves last.
+    """
+    stage = RunFolder(folder.checkpoints_path / "results")
+    shutil.rmtree(stage.path, ignore_errors=True)
+    stage.path.mkdir()
+    try:
+        yield stage
+        lateness = {stage.submission_path: 1, stage.record_path: 2}
+        for path in sorted(stage.path.iterdir(), key=lambda path: lateness.get(path, 0)):
+            path.replace(folder.path / path.name)
+    finally:
+        shutil.rmtree(stage.path, ignore_errors=True)
+    shutil.rmtree(folder.checkpoints_path, ignore_errors=True)
 
 
 def _make_folder(config: Record) -> Path:

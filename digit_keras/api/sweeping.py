@@ -1,0 +1,191 @@
+"""Trying a grid of settings over several seeds."""
+
+import hashlib
+import itertools
+import math
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from digit_keras.analysis.sweep import rank_settings, verdict
+from digit_keras.api.comparing import Comparison, Location
+from digit_keras.api.run import Run
+from digit_keras.api.training import train_plans
+from digit_keras.config import SETTINGS, Config
+from digit_keras.engine.plan import Plan, make_plan, plan_like
+from digit_keras.errors import SettingError, TrainingError, unknown
+from digit_keras.records.destinations import page_path
+from digit_keras.report.sweep_section import sweep_section
+
+MOST_RUNS = 200  # each holds a lock, and macOS allows a process 256 open files
+_MOST_COMPARED = 8
+_LONGEST_NAME = 80
+
+_NOT_SWEPT = {
+    **dict.fromkeys(
+        ["data", "test_data", "validation", "folds", "split_seed", "start_from"],
+        "it changes the validation data, so the runs could not be ranked together",
+    ),
+    **dict.fromkeys(["device", "workers", "run_name", "reports_dir"], "a sweep has just one"),
+    "seed": "`seeds` says how many to try, counting up from it",
+}
+
+
+class Sweep(Comparison):
+    """A finished sweep and its page.
+
+    `ranking` has a row for each choice of settings, best first, and `runs` that choice's finished
+    runs, by seed. `best` is the winning choice, ready for `train(**best)`.
+    """
+
+    def __init__(
+        self,
+        choices: Mapping[str, dict[str, Any]],
+        outcomes: Mapping[str, Sequence[Run | TrainingError]],
+        path: Path,
+    ) -> None:
+        self.runs = {
+            label: [run for run in own if isinstance(run, Run)] for label, own in outcomes.items()
+        }
+        self.ranking = rank_settings(
+            {
+                label: [run.record if isinstance(run, Run) else None for run in own]
+                for label, own in outcomes.items()
+            }
+        )
+        ranked = self.ranking.dropna(subset="rank")["settings"].tolist()
+        if not ranked:
+            raise TrainingError(
+                "The loss became NaN or infinite with every choice of settings, so there is "
+                "nothing to rank. Try a lower learning_rate."
+            )
+        self.best = choices[ranked[0]]
+        self._verdict = verdict(self.ranking, seeds=len(outcomes[ranked[0]]))
+        compared = {label: self.runs[label][0] for label in ranked[:_MOST_COMPARED]}
+        section = sweep_section(self.ranking, self._verdict, len(compared))
+        super().__init__(compared, path, validation_only=True, leading=[section], title="Sweep")
+
+    def __str__(self) -> str:
+        formats = dict.fromkeys(["accuracy", "lowest", "highest"], "{:.2%}".format)
+        table = self.ranking.drop(columns=["rank", "loss", "diverged"]).to_string(
+            index=False, na_rep="diverged", formatters=formats | {"seconds": "{:.1f}".format}
+        )
+        return f"{self._verdict}\n{table}"
+
+
+def sweep(
+    grid: Mapping[str, Sequence[Any]],
+    *,
+    seeds: int = 3,
+    out: Location | None = None,
+    **settings: Any,
+) -> Sweep:
+    """Train each combination in `grid`, such as {"epochs": [1, 2]}, with each of `seeds` seeds.
+
+    `settings` hold for all the runs, which are ranked on their shared validation data alone. With
+    the `run_name` of an earlier sweep, only what that one has not finished is trained.
+    """
+    base = Config.from_settings(settings)
+    choices = _choices(_checked(grid, seeds, settings), base)
+    name = base.run_name or f"sweep-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    plans = _plans(
+        [
+            replace(base, **choice, seed=seed, run_name=_run_name(name, label, seed))
+            for label, choice in choices.items()
+            for seed in range(base.seed, base.seed + seeds)
+        ]
+    )
+    path = page_path(out or Path(base.reports_dir, f"{name}-sweep.html"), base.reports_dir, "sweep")
+    outcomes = iter(train_plans(plans, name))
+    return Sweep(choices, {label: [*itertools.islice(outcomes, seeds)] for label in choices}, path)
+
+
+def parse_grid(words: Iterable[str]) -> dict[str, list[str]]:
+    """The grid for words such as "arch=tiny,fast" and "epochs=1,2"."""
+    grid: dict[str, list[str]] = {}
+    for word in words:
+        name, equals, values = word.partition("=")
+        if not equals:
+            raise SettingError(
+                f"A sweep takes a setting and its values, with no spaces, such as "
+                f"arch=tiny,fast, but got {word!r}."
+            )
+        grid.setdefault(name.strip().replace("-", "_"), []).extend(_words(values))
+    return grid
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def _checked(grid: Any, seeds: Any, settings: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The grid, with a list of values for each setting."""
+    if isinstance(seeds, bool) or not isinstance(seeds, int) or seeds < 1:
+        raise SettingError(f"seeds must be a whole number from 1, but got {seeds!r}.")
+    if not isinstance(grid, Mapping) or not grid:
+        raise SettingError(
+            f"grid must give settings their values, as in {{'epochs': [1, 2]}}, but got {grid!r}."
+        )
+    lists = {}
+    for name, values in grid.items():
+        if name not in SETTINGS:
+            raise unknown("setting", name, [name for name in SETTINGS if name not in _NOT_SWEPT])
+        if name in _NOT_SWEPT:
+            raise SettingError(f"{name} cannot be swept: {_NOT_SWEPT[name]}. Give it one value.")
+        if settings.get(name) is not None:
+            raise SettingError(f"{name} is both in the grid and set. Leave one of them out.")
+        values = _words(values) if isinstance(values, str) else values
+        lists[name] = list(values) if isinstance(values, Iterable) else [values]
+        if not lists[name]:
+            raise SettingError(f"The grid has no values for {name}. Give some, or leave it out.")
+    if (runs := seeds * math.prod(map(len, lists.values()))) > MOST_RUNS:
+        raise SettingError(
+            f"This sweep has {runs:,} runs, and the limit is {MOST_RUNS}. "
+            "Use fewer values or seeds, or split it in two."
+        )
+    return lists
+
+
+def _choices(grid: Mapping[str, list[Any]], base: Config) -> dict[str, dict[str, Any]]:
+    """Each combination, converted and checked, by a label such as "arch=tiny epochs=2"."""
+    choices = {}
+    for values in itertools.product(*grid.values()):
+        config = replace(base, **dict(zip(grid, values, strict=True)))
+        choice = {name: getattr(config, name) for name in grid}
+        shown = choice | ({"arch": config.arch_name} if "arch" in grid else {})
+        label = " ".join(f"{name}={_brief(value)}" for name, value in shown.items())
+        if label in choices:
+            raise SettingError(
+                f"The grid has {label} twice. Give each value once, and each function its own name."
+            )
+        choices[label] = choice
+    return choices
+
+
+def _brief(value: object) -> str:
+    return "default" if value is None else str(value).removesuffix(".0")
+
+
+def _run_name(sweep_name: str, label: str, seed: int) -> str:
+    """Made of the settings and not their place in the grid, so a wider grid reuses the runs."""
+    name = "-".join([sweep_name, *sorted(label.replace("=", "_").split())])
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME - 9]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return f"{name}-seed_{seed}"
+
+
+def _plans(configs: list[Config]) -> list[Plan]:
+    """Plans that share one reading of the data and one split."""
+    shares = {config.recipe_for().validation for config in configs}
+    if len(shares) > 1:  # the recipes hold out different shares
+        configs = [replace(config, validation=max(shares)) for config in configs]
+    first = make_plan(configs[0])
+    if not len(first.validation_rows):
+        raise SettingError(
+            "A sweep ranks its runs on validation data, and these would have none. Set validation "
+            "to a share such as 0.1, and with start_from use pictures that that run has not seen."
+        )
+    return [plan_like(first, config) for config in configs]
