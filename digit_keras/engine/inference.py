@@ -9,8 +9,8 @@ import numpy as np
 from keras import ops
 
 from digit_keras.data.pictures import SIDE
-from digit_keras.errors import RunError
 from digit_keras.network.backend import Tensor, backend
+from digit_keras.records.model_file import check_model_file, damaged
 
 _BATCH = 250
 
@@ -39,11 +39,9 @@ def predictor(model: keras.Model) -> Predict:
 
 
 def load_model(path: Path) -> keras.Model:
-    """Open a saved model. Safe mode refuses one that would run code."""
+    """Open a saved model, unless that could run code."""
+    check_model_file(path)
     try:
         return keras.saving.load_model(path, compile=False, safe_mode=True)
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
-        raise RunError(
-            f"{path} is missing, damaged, or holds more than Keras's built-in layers "
-            f"({str(error).splitlines()[0]}). Use a model that digit_keras saved."
-        ) from error
+        raise damaged(path, error) from error
