@@ -1,6 +1,8 @@
 """A finished run, as Python sees it."""
 
 import time
+import warnings
+from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -9,13 +11,18 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from digit_keras.analysis.metrics import headline
+from digit_keras.config import Config
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError, unknown
+from digit_keras.records.model_file import check_model_file
 from digit_keras.records.run_folder import Record, RunFolder
 
 if TYPE_CHECKING:
     import keras
 
+    from digit_keras.data.inputs import Input
+    from digit_keras.engine.export import Export
+    from digit_keras.engine.inference import Predict
     from digit_keras.report.page import Section
 
 
@@ -37,6 +44,11 @@ class Run:
         return self.record["config"]
 
     @property
+    def classes(self) -> list[str]:
+        """The class names, in the order of the model's outputs."""
+        return self.record["data"]["classes"]
+
+    @property
     def scores(self) -> Record:
         """For "validation" and "test": accuracy, errors, interval and more, or None."""
         return self.record["scores"]
@@ -52,10 +64,37 @@ class Run:
     @cached_property
     def model(self) -> "keras.Model":
         """From float pixels 0 to 255, shape (n, 28, 28, 1), to probabilities."""
+        check_model_file(self.folder.model_path)  # refuses before the wait for Keras
         load_keras()
         from digit_keras.engine.inference import load_model
 
         return load_model(self.folder.model_path)
+
+    @cached_property
+    def probabilities(self) -> "Predict":
+        """The model as a function of an array (n, 28, 28), traced once for all calls."""
+        model = self.model
+        from digit_keras.engine.inference import predictor
+
+        return predictor(model)
+
+    def predict(self, *inputs: "Input | Iterable[Input]") -> pd.DataFrame:
+        """`id`, `label` and `confidence` for the pictures in files, folders, arrays or tables.
+
+        A blank picture's label is empty. A file that cannot be read is named in a warning.
+        """
+        from digit_keras.api.predicting import predict
+
+        guesses = predict(self, *inputs)
+        if guesses.failures:
+            warnings.warn("\n".join(guesses.failures), stacklevel=2)
+        return guesses.table
+
+    def export(self, format: str, out: str | PathLike[str], *, int8: bool = False) -> "Export":
+        """Write the model as onnx, litert or savedmodel, if it answers there as Keras does."""
+        from digit_keras.api.exporting import export
+
+        return export(self, format, out, int8=int8)
 
     @cached_property
     def sections(self) -> dict[str, "Section"]:
@@ -110,6 +149,16 @@ class Run:
         return self.sections["summary"]._repr_html_()
 
 
-def open_run(path: str | PathLike[str]) -> Run:
-    """The finished run in this folder."""
-    return Run(Path(path).expanduser())
+def open_run(path: str | PathLike[str] | None = None) -> Run:
+    """The finished run in this folder; by default, the newest one in `reports`."""
+    return Run(_newest(Path(Config.reports_dir)) if path is None else Path(path).expanduser())
+
+
+def _newest(reports: Path) -> Path:
+    models = sorted(reports.glob("*/model.keras"), key=lambda model: -model.stat().st_mtime)
+    for model in models:
+        if RunFolder(model.parent).is_done:
+            return model.parent
+    raise RunError(
+        f"{reports.resolve()} has no finished run. Train one, or name the folder of a run."
+    )

@@ -1,0 +1,56 @@
+"""Exporting a run's model: all that can be refused without Keras, then the conversion."""
+
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from digit_keras.api.run import Run
+from digit_keras.errors import SettingError, unknown
+from digit_keras.records.overwriting import file_destination
+
+if TYPE_CHECKING:
+    from digit_keras.engine.export import Export
+
+# Each format's optional packages come with the extra of the same name.
+_PACKAGES = {"onnx": ["tf2onnx", "onnxruntime"], "litert": ["ai_edge_litert"], "savedmodel": []}
+_SAVED_MODEL_ENTRIES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
+
+
+def export(run: Run, format: str, out: str | PathLike[str], *, int8: bool) -> "Export":
+    if (name := format.strip().lower()) not in _PACKAGES:
+        raise unknown("format", format, _PACKAGES)
+    if int8 and name != "litert":
+        raise SettingError(f"int8 is for the litert format, not {name}. Leave it out.")
+    if missing := [package for package in _PACKAGES[name] if not find_spec(package)]:
+        raise SettingError(
+            f"Exporting to {name} needs {' and '.join(missing)}, from digit_keras's `{name}` "
+            f'extra. In the project\'s folder, run: pip install ".[{name}]"'
+        )
+    path = _folder_destination(out) if name == "savedmodel" else _file_destination(run, out)
+    evidence = run.folder.arrays("evidence")
+    pictures = np.concatenate([evidence["sample_pixels"], evidence["hard_pixels"]])
+    model, expected = run.model, run.probabilities(pictures)
+    from digit_keras.engine.export import write_checked
+
+    return write_checked(model, "litert-int8" if int8 else name, path, pictures, expected)
+
+
+def _file_destination(run: Run, out: str | PathLike[str]) -> Path:
+    """An earlier export may be replaced, in the run folder too."""
+    is_export = Path(out).suffix.lower() in (".onnx", ".tflite", ".litert")
+    return file_destination(out, [] if is_export else [run.path])
+
+
+def _folder_destination(out: str | PathLike[str]) -> Path:
+    path = Path(out).expanduser().resolve()
+    names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
+    replaceable = not names or ("saved_model.pb" in names and names <= _SAVED_MODEL_ENTRIES)
+    if path.is_file() or not replaceable or path == Path.cwd().resolve():
+        raise SettingError(
+            f"{out} is in use, and a SavedModel needs a folder of its own. Name a new folder."
+        )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

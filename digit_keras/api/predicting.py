@@ -1,0 +1,127 @@
+"""Reading a user's own pictures with a finished run."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from digit_keras.api.run import Run, open_run
+from digit_keras.data import photos
+from digit_keras.data.inputs import Input, Inputs, read_inputs
+from digit_keras.errors import DataError, SettingError
+from digit_keras.files import write_text
+from digit_keras.records.overwriting import file_destination
+from digit_keras.records.spreadsheet import csv_text
+
+if TYPE_CHECKING:
+    from digit_keras.report.page import Section
+
+_TITLE = "Guesses by"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Guesses:
+    """A run's answers for some pictures. In a notebook it displays them."""
+
+    run: Run
+    inputs: Inputs
+    probabilities: np.ndarray
+    """A row for each picture, and a column for each of the run's classes."""
+    _paths: Sequence[Path]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """`id`, `label` and `confidence`, in the order given. A blank picture's label is empty."""
+        labels = np.array(self.run.classes)[self.probabilities.argmax(axis=1)]
+        return pd.DataFrame(
+            {
+                "id": [_printable(name) for name in self.inputs.pictures.ids.tolist()],
+                "label": np.where(self.inputs.blank, "", labels),
+                "confidence": np.where(self.inputs.blank, np.nan, self.probabilities.max(axis=1)),
+            }
+        )
+
+    @property
+    def failures(self) -> list[str]:
+        """A message for each file that could not be read."""
+        return [_printable(failure) for failure in self.inputs.failures]
+
+    def raise_failures(self) -> None:
+        if self.failures:
+            raise DataError("\n".join(self.failures))
+
+    def csv_text(self) -> str:
+        return csv_text(self.table)
+
+    def write_csv(self, path: str | PathLike[str]) -> None:
+        write_text(self._destination(path, ",".join(self.table.columns) + "\n"), self.csv_text())
+
+    def write_report(self, path: str | PathLike[str]) -> None:
+        """Write a page with each original, what the model saw, and the likeliest answers."""
+        from digit_keras.report.page import write_page
+
+        destination = self._destination(path, f"<title>{_TITLE} ")
+        write_page(destination, f"{_TITLE} {self.run.name}", self._sections, subtitle=str(self.run))
+
+    def _destination(self, path: str | PathLike[str], mark: str) -> Path:
+        # In `--out *.png`, the shell hands the first picture to --out, so it is not an input.
+        if Path(path).suffix.lower() in photos.SUFFIXES:
+            raise SettingError(f"{path} is the name of a picture. Name a .csv or .html file.")
+        return file_destination(path, [*self._paths, self.run.path], mark=mark)
+
+    @cached_property
+    def _sections(self) -> list["Section"]:
+        from digit_keras.report.guesses_report import sections
+
+        probabilities = pd.DataFrame(self.probabilities, columns=self.run.classes)
+        return sections(self.table, probabilities, self.inputs, self.failures)
+
+    def __repr__(self) -> str:
+        return f"<Guesses by {self.run.name} for {len(self.table):,} pictures>"
+
+    def _repr_html_(self) -> str:
+        return "".join(section._repr_html_() for section in self._sections)
+
+
+def predict(run: Run, *inputs: Input | Iterable[Input]) -> Guesses:
+    """Answer every picture that can be read. Keras starts only once there is one."""
+    items = [item for given in inputs for item in _items(given)]
+    read = read_inputs(items)
+    paths = [Path(item).expanduser() for item in items if isinstance(item, str | PathLike)]
+    return Guesses(run, read, run.probabilities(read.pictures.pixels), paths)
+
+
+def _items(given: Any) -> Iterable[Input]:
+    return given if isinstance(given, Iterator | list | tuple | set) else [given]
+
+
+def predict_and_save(
+    *,
+    run: str | Run | None = None,
+    inputs: Input | Iterable[Input] | None = None,
+    out: str | Path = "reports/guesses.csv",
+) -> Guesses:
+    """What predict.ipynb does: write the guesses to `out`, and their page beside it."""
+    if not isinstance(run, Run):
+        run = open_run(None if run is None else str(run))
+    if inputs is None:
+        inputs = run.folder.arrays("evidence")["sample_pixels"]
+    elif isinstance(inputs, str | int):  # papermill gives a number, or several paths as one text
+        text = str(inputs)
+        whole = "," not in text or os.path.lexists(Path(text).expanduser())
+        inputs = [text] if whole else [part.strip() for part in text.split(",") if part.strip()]
+    guesses = predict(run, inputs)
+    guesses.write_csv(str(out))
+    guesses.write_report(Path(str(out).removesuffix(".csv") + ".html"))
+    return guesses
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold bytes that are not text."""
+    return text.encode(errors="backslashreplace").decode()

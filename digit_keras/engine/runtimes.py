@@ -1,0 +1,91 @@
+"""Each export format: how to write a model in it, and how its own runtime runs the result."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from digit_keras.network.models import INPUT_SHAPE
+
+INPUT, OUTPUT = "pixels", "probabilities"
+_SIGNATURE = [tf.TensorSpec((None, *INPUT_SHAPE), tf.float32, name=INPUT)]
+_ONNX_OPSET = 17
+
+Runner = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    runtime: str
+    write: Callable[[keras.Model, Path, np.ndarray], None]
+    """Takes the model, the path, and pictures such as the model will meet."""
+    load: Callable[[Path], Runner]
+    quantised: bool = False
+
+
+def _traced(function: Callable[[Any], Any]) -> Any:
+    return tf.function(function, input_signature=_SIGNATURE, autograph=False)
+
+
+def _write_saved_model(model: keras.Model, path: Path, pictures: np.ndarray) -> None:
+    # Only the weights are tracked: dropout's random state would be a variable for LiteRT to hold.
+    module = tf.Module()
+    module.weights = [weight.value for weight in model.weights]
+    module.serve = _traced(lambda pixels: model(pixels, training=False))
+    named = _traced(lambda pixels: {OUTPUT: module.serve(pixels)})
+    tf.saved_model.save(module, path, signatures=named)
+
+
+def _load_saved_model(path: Path) -> Runner:
+    loaded = tf.saved_model.load(path)
+    return lambda pixels: loaded.signatures["serving_default"](**{INPUT: pixels})[OUTPUT].numpy()
+
+
+def _write_onnx(model: keras.Model, path: Path, pictures: np.ndarray) -> None:
+    import tf2onnx
+
+    function = _traced(lambda pixels: {OUTPUT: model(pixels, training=False)})
+    tf2onnx.convert.from_function(function, _SIGNATURE, opset=_ONNX_OPSET, output_path=str(path))
+
+
+def _load_onnx(path: Path) -> Runner:
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    return lambda pixels: session.run([OUTPUT], {INPUT: pixels})[0]
+
+
+def _write_litert(model: keras.Model, path: Path, pictures: np.ndarray, *, int8: bool) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        _write_saved_model(model, Path(folder), pictures)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        # Keras's own export also allows TensorFlow's operations, which a phone does not have.
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        if int8:
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+            converter.representative_dataset = lambda: ([picture[None]] for picture in pictures)
+        path.write_bytes(converter.convert())
+
+
+def _load_litert(path: Path) -> Runner:
+    from ai_edge_litert.interpreter import Interpreter
+
+    run = Interpreter(model_content=path.read_bytes()).get_signature_runner()
+    return lambda pixels: run(**{INPUT: pixels})[OUTPUT]
+
+
+FORMATS = {
+    "onnx": Format("ONNX", "ONNX Runtime", _write_onnx, _load_onnx),
+    "litert": Format("LiteRT", "LiteRT", partial(_write_litert, int8=False), _load_litert),
+    "litert-int8": Format(
+        "LiteRT int8", "LiteRT", partial(_write_litert, int8=True), _load_litert, quantised=True
+    ),
+    "savedmodel": Format("SavedModel", "TensorFlow", _write_saved_model, _load_saved_model),
+}
