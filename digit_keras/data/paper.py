@@ -93,11 +93,17 @@ def _ink_colour(photo: Image.Image) -> np.ndarray:
         light = page - np.maximum(-_paper(-page, WIDEST_STROKE), usual).clip(
             *quantiles(page, 0.35), None
         )
-        dark, light = (np.cbrt(np.sum(weight * np.maximum(0, x) ** 3)) for x in (dark, light))
-        # In a close call, as on a bold digit in a tight crop, the corners show the paper.
-        odds = 1.4 if page[[0, 0, -1, -1], [0, -1, 0, -1]].mean() >= page.mean() else 0.8
-        evidence.append(dark + 1e-3 if odds * dark >= light else -light)
+        dark, light = (np.sum(weight * np.maximum(0, x) ** 4) ** 0.25 for x in (dark, light))
+        evidence.append(dark + 1e-3 if _odds_of_dark_ink(page) * dark >= light else -light)
     return np.array(evidence, np.float32) / np.abs(evidence).sum(dtype=np.float32)
+
+
+def _odds_of_dark_ink(page: np.ndarray) -> float:
+    """Ink is mostly dark. A bold digit may cover most of a tight crop, but not its corners."""
+    if page.std() < 60:
+        return 1.4
+    light_corners = np.sum(page[[0, 0, -1, -1], [0, -1, 0, -1]] > page.mean())
+    return (0.7, 0.8, 1.4, 3, 6)[light_corners]
 
 
 def _local_median(band: Image.Image) -> np.ndarray:

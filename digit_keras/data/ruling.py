@@ -44,7 +44,7 @@ def _lines(ink: np.ndarray, faintest: float) -> np.ndarray:
     inside = np.isfinite(found).sum(axis=1)
     each = np.arange(len(found))
     even = found[:, 2] > 0.35 * found[each, inside // 2]
-    levels = found[each, (0.7 * inside).astype(int)] * even * (inside > PROBES // 2)
+    levels = np.where(even & (inside > PROBES // 2), found[each, (0.7 * inside).astype(int)], 0)
     order = np.argsort(levels)  # where lines overlap, the darkest is painted last
     padded[:] = 0
     padded[rows[order, None] + drops[slopes[order]], np.arange(width)] = levels[order, None]
