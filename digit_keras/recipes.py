@@ -6,6 +6,8 @@ from typing import Literal
 
 TUNED_ON_PICTURES = 60_000
 
+Start = Literal["as built", "uniform", "zero head", "whitened"]
+
 
 @dataclass(frozen=True)
 class Distortion:
@@ -15,7 +17,7 @@ class Distortion:
     stretch: float = 0.12
     shear: float = 0.15
     shift: float = 2  # pixels
-    bend: float = 1.5  # pixels, in smooth local bumps
+    bend: float = 1.3  # pixels, in smooth local bumps
     keep_aspect: bool = False
 
 
@@ -25,19 +27,20 @@ class Recipe:
 
     epochs: float
     batch_size: int = 256
-    learning_rate: float = 0.06
-    augment: float = 0.6
+    learning_rate: float = 0.09
+    augment: float = 0.8
     validation: float = 0.1
     tta: bool = False
 
     optimizer: Literal["muon", "adam", "momentum"] = "muon"
-    weight_decay: float = 0.03
+    weight_decay: float = 0.05
     label_smoothing: float = 0.2
-    start: Literal["as built", "zero head", "uniform"] = "zero head"
+    start: Start = "whitened"
+    """The first weights. "whitened" fits the first filters to the data, and zeroes the head."""
     distortion: Distortion = Distortion()
     anneal: bool = True
     """Warm the rate up and bring it down to zero, and fade the warp out at the end."""
-    hard_share: float = 0.25
+    hard_share: float = 0.15
     """After one whole pass, later passes dwell on this share: the pictures with the most loss."""
     continental: bool = False
     """On the bundled MNIST, add copies with flagged 1s, crossed 7s and curled 9s."""
@@ -86,7 +89,7 @@ _CLASSIC_MLP = replace(
 )
 
 TUNED = {
-    "mlp": Recipe(epochs=4, augment=0.3),
+    "mlp": Recipe(epochs=4, augment=0.3, start="zero head"),
     "small": Recipe(epochs=2),
     "medium": Recipe(epochs=2),
     "big": Recipe(epochs=3),
@@ -97,7 +100,7 @@ TUNED = {
 ARCHITECTURES = tuple(TUNED)
 RECIPES = ("tuned", "classic")
 
-_OWN_ARCHITECTURE = Recipe(epochs=3)
+_OWN_ARCHITECTURE = Recipe(epochs=3, start="zero head")
 _FINE_TUNING = Recipe(epochs=1, learning_rate=0.03, start="as built", validation=0.2)
 
 

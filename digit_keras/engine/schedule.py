@@ -15,8 +15,8 @@ from digit_keras.recipes import Recipe
 
 _STEPS_PER_CALL, _PICTURES_PER_CALL = 32, 16_384
 _POINTS_PER_EPOCH, _FEWEST_POINTS, _MOST_POINTS = 4, 12, 2000
-_WARM_UP, _FADE = 0.05, 0.25  # shares of the run
-_EASY_PER_HARD = 0.5
+_WARM_UP, _FADE = 0.05, 0.5  # shares of the run
+_EASY_PER_HARD = 0.3
 _BALANCING_STRENGTH = 0.6
 
 

@@ -17,8 +17,8 @@ from digit_keras.engine.schedule import Position, Schedule
 from digit_keras.errors import TrainingError
 from digit_keras.network import structure
 from digit_keras.network.backend import find_device
+from digit_keras.network.first_weights import set_first_weights
 from digit_keras.network.models import Architecture
-from digit_keras.network.optimizer import head_index
 from digit_keras.recipes import Recipe
 from digit_keras.records.checkpoint import Checkpoint
 
@@ -64,9 +64,9 @@ def train_member(
     recipe, device = job.recipe, find_device(job.device)
     pixels, labels = _training_pictures(job, examples)
     schedule = Schedule(recipe, labels, job.seed, balance=job.balance)
-    precision = device.fastest_precision if recipe.low_precision else "float32"
-
-    with device.scope(), structure.computing_in(network := _new_network(job), precision):
+    with device.scope():
+        network = _new_network(job, pixels)
+        structure.set_precision(network, device.precision(recipe))
         learner = Learner(network, recipe, pixels, labels, device, warps=schedule.warps)
         if progress.step:
             learner.restore(progress.state)
@@ -104,21 +104,16 @@ def trained_network(job: Job, trained: Checkpoint) -> keras.Model:
     return network
 
 
-def _new_network(job: Job) -> keras.Model:
+def _new_network(job: Job, pixels: np.ndarray) -> keras.Model:
     keras.utils.set_random_seed(job.seed)
     network = structure.build(job.arch, job.classes)
-    weights = network.trainable_variables
-    if job.recipe.start == "zero head" and (head := head_index(weights)) is not None:
-        weights[head].assign(np.zeros(weights[head].shape))
-    elif job.recipe.start == "uniform":
-        random = np.random.default_rng(job.seed)
-        for kernel in (weight for weight in weights if len(weight.shape) > 1):
-            kernel.assign(random.random(kernel.shape) / math.sqrt(math.prod(kernel.shape[:-1])))
+    set_first_weights(network, job.recipe.start, pixels, job.seed)
     return network
 
 
 def _training_pictures(job: Job, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
-    pixels, labels = examples.pixels[job.train_rows], examples.labels[job.train_rows]
+    rows = job.train_rows if len(job.validation_rows) else slice(None)  # a slice copies nothing
+    pixels, labels = examples.pixels[rows], examples.labels[rows]
     if not job.recipe.continental:
         return pixels, labels
     copies, originals = continental_copies(pixels, labels, job.seed)

@@ -52,26 +52,21 @@ def big(classes: int) -> keras.Sequential:
     )
 
 
+def _pooled_strokes(filters: int) -> list[keras.Layer]:
+    """A stride makes the widest layer cheap, and pooling before ReLU spares it three quarters."""
+    strokes = Conv2D(filters, 6, strides=2, use_bias=False)
+    return [_standardise(), strokes, MaxPooling2D(), ReLU()]
+
+
 def tiny(classes: int) -> keras.Sequential:
     return _stack(
-        _standardise(),
-        _conv(16, 5, strides=2),
-        _conv(32, 3, strides=2),
-        Flatten(),
-        _dense(128),
-        Dense(classes),
+        *_pooled_strokes(16), _conv(32, 3, use_bias=False), Flatten(), _dense(64), Dense(classes)
     )
 
 
 def fast(classes: int) -> keras.Sequential:
     return _stack(
-        _standardise(),
-        _conv(32, 6, strides=2),
-        MaxPooling2D(),
-        _conv(64, 3),
-        Flatten(),
-        _dense(128),
-        Dense(classes),
+        *_pooled_strokes(32), _conv(64, 3, use_bias=False), Flatten(), _dense(128), Dense(classes)
     )
 
 
@@ -80,9 +75,9 @@ def best(classes: int) -> keras.Sequential:
         _standardise(),
         _conv(32, 6, strides=2),
         _conv(64, 3),
+        _conv(64, 3),
         MaxPooling2D(),
         _conv(128, 3),
-        ReLU(),
         Flatten(),
         Dense(classes),
     )

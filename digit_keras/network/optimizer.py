@@ -15,8 +15,8 @@ Slots = list[Tensor]
 Rule = Callable[[Tensor, Slots, Tensor], tuple[Tensor, Slots]]
 """From a gradient, the rule's running averages and the step's number to a direction."""
 
-_MUON_MOMENTUM = 0.7
-_ADAM_SHARE = 0.04  # of the rate, for the weights that Muon leaves to Adam
+_MUON_MOMENTUM = 0.75
+_HEAD_SHARE, _BIAS_SHARE = 0.035, 0.01  # of the rate, for the weights that Muon leaves to Adam
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # Keller Jordan's coefficients
 _NEWTON_SCHULZ_STEPS = 3
 
@@ -76,11 +76,10 @@ class Optimizer:
         self._weight_decay = recipe.weight_decay
         self._shapes = [tuple(weight.shape) for weight in weights]
         if recipe.optimizer == "muon":
-            head, adam = head_index(weights), _adam(0.8, 0.95, _ADAM_SHARE)
-            self._rules = [
-                _muon if len(shape) > 1 and index != head else adam
-                for index, shape in enumerate(self._shapes)
-            ]
+            bias = _adam(0.8, 0.95, _BIAS_SHARE)
+            self._rules = [_muon if len(shape) > 1 else bias for shape in self._shapes]
+            if (head := head_index(weights)) is not None:
+                self._rules[head] = _adam(0.8, 0.95, _HEAD_SHARE)
         else:
             rule = _adam(0.9, 0.999) if recipe.optimizer == "adam" else _momentum
             self._rules = [rule] * len(weights)

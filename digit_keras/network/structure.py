@@ -3,13 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import keras
 
 from digit_keras.errors import SettingError
 from digit_keras.network.models import INPUT_SHAPE, Architecture
+from digit_keras.records.model_file import foreign_parts
 
 
 def _leaves(model: keras.Model) -> Iterator[keras.Layer]:
@@ -18,19 +18,6 @@ def _leaves(model: keras.Model) -> Iterator[keras.Layer]:
             yield from _leaves(layer)
         elif not isinstance(layer, keras.layers.InputLayer):
             yield layer
-
-
-def _is_portable(config: Any) -> bool:
-    """Whether plain Keras can rebuild a serialised object without anyone's own code."""
-    if isinstance(config, list | tuple):
-        return all(map(_is_portable, config))
-    if not isinstance(config, dict):
-        return True
-    if config.get("class_name") in ("Lambda", "__lambda__", "function"):
-        return False
-    if "module" in config and not str(config["module"]).startswith("keras"):
-        return False
-    return all(map(_is_portable, config.values()))
 
 
 def build(arch: Architecture, classes: int) -> keras.Model:
@@ -68,7 +55,7 @@ def check_own(network: keras.Model) -> None:
         if layer.weights:
             break
     for layer in _leaves(network):
-        if not _is_portable(keras.saving.serialize_keras_object(layer)):
+        if foreign_parts(json.dumps(keras.saving.serialize_keras_object(layer))):
             raise SettingError(
                 f"arch's layer {layer.name!r} runs code of your own, so plain Keras could not "
                 "load the saved model. Use Keras's built-in layers and activations, not Lambda."
@@ -103,15 +90,7 @@ def fingerprint(network: keras.Model) -> str:
     return hashlib.sha256(json.dumps(layers, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-@contextmanager
-def computing_in(network: keras.Model, precision: str) -> Iterator[None]:
-    """Switch the layers to a dtype policy for training, and back, so the saved model is plain."""
-    layers = [network, *_leaves(network)]
-    before = [layer.dtype_policy for layer in layers]
-    for layer in layers:
-        layer.dtype_policy = precision
-    try:
-        yield
-    finally:
-        for layer, policy in zip(layers, before, strict=True):
-            layer.dtype_policy = policy
+def set_precision(network: keras.Model, policy: str) -> None:
+    """Have every layer compute in a Keras dtype policy. The weights stay float32."""
+    for layer in (network, *_leaves(network)):
+        layer.dtype_policy = policy

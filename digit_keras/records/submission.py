@@ -16,10 +16,4 @@ def write_submission(
     """Write one class name for each test picture: in `form`, or else as `ImageId,Label` from 1."""
     form = form or SubmissionForm("ImageId", "Label", np.arange(1, len(test) + 1))
     columns = {form.id_column: form.ids, form.label_column: guesses}
-    write_csv(path, pd.DataFrame({name: _as_numbers(text) for name, text in columns.items()}))
-
-
-def _as_numbers(values: np.ndarray) -> pd.Series:
-    """Whole numbers go out as numbers, so that -1 is not guarded as if it were a formula."""
-    text = pd.Series(np.asarray(values, str))
-    return text.astype("int64") if text.str.fullmatch("0|-?[1-9][0-9]{0,17}").all() else text
+    write_csv(path, pd.DataFrame(columns))
