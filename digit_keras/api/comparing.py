@@ -1,7 +1,11 @@
 """Comparing finished runs, or architectures that are trained for the purpose."""
 
 import re
+import secrets
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,18 +15,20 @@ import pandas as pd
 from digit_keras.analysis.comparison import rankings, standings
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
-from digit_keras.api import training
 from digit_keras.api.showing import Page
+from digit_keras.api.training import train_plans
 from digit_keras.config import Config
-from digit_keras.engine.plan import make_plan
-from digit_keras.errors import RunError, SettingError
-from digit_keras.records.claim import claim
+from digit_keras.engine.plan import Plan, make_plan, plan_like
+from digit_keras.errors import RunError, SettingError, TrainingError
 from digit_keras.records.destinations import page_path
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.comparison_report import comparison_sections
 from digit_keras.report.page import Section
 
 Location = str | PathLike[str]
+
+# What we add to an architecture's name when the user gives no run_name.
+_MADE_UP = re.compile(r"^compare-\d{8}-\d{6}-\w{4}-(?=.)|(?<=.)-\d{8}-\d{6}$")
 
 
 class Comparison(Page):
@@ -41,7 +47,7 @@ class Comparison(Page):
         leading: Sequence[Section] = (),
         title: str = "Comparison",
     ) -> None:
-        folders = {name: RunFolder(Path(run)).finished() for name, run in runs.items()}
+        self.folders = folders = {name: RunFolder(Path(r)).finished() for name, r in runs.items()}
         results = {name: Results(f.record, f.history, f.predictions) for name, f in folders.items()}
         splits = ["validation"] if validation_only else ["test", "validation"]
         self.rankings = rankings(results, splits)
@@ -80,21 +86,22 @@ def compare(
     """Compare finished `runs`, and `archs` after training each with `settings` on one split.
 
     A run is a `Run`, a path, or a name inside `reports_dir`. Both lists may be text with commas.
-    With a `run_name`, each architecture's run is named `<run_name>-<arch>`.
+    Each architecture's run is named `<run_name>-<arch>`.
     """
-    reports = Path(Config.from_settings(settings).reports_dir)
+    base = Config.from_settings(settings)
+    reports = Path(base.reports_dir)
     folders = [folder for run in _items(runs) for folder in _find(run, reports)]
-    given = {name: value for name, value in settings.items() if value is not None}
-    trainings = _trainings([arch for item in _items(archs) for arch in _split(item)], given)
-    if len(folders) + len(trainings) < 2:
+    chosen = [arch for item in _items(archs) for arch in _split(item)]
+    _refuse_misplaced({name for name, value in settings.items() if value is not None}, chosen)
+    name = base.run_name or f"compare-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    configs = _named([replace(base, arch=arch) for arch in chosen], name)
+    if len(folders) + len(configs) < 2:
         raise SettingError(
             "A comparison needs at least two runs. Name finished ones in runs, such as "
             "'first,second', or architectures to train in archs, such as 'small,medium,big'."
         )
     path = page_path(out, reports, "compare")
-    for each in trainings:
-        _check(each)
-    folders += [training.train(**each).path for each in trainings]
+    folders += _trained(configs, name) if configs else []
     return Comparison(dict(zip(_names(folders), folders, strict=True)), path)
 
 
@@ -126,11 +133,10 @@ def _find(run: Any, reports: Path) -> list[Path]:
     return [RunFolder(places.popitem()[1]).finished().path]
 
 
-def _trainings(archs: list[Any], settings: dict[str, Any]) -> list[dict[str, Any]]:
-    """The settings for each architecture's run."""
+def _refuse_misplaced(settings: set[str], archs: list[Any]) -> None:
     if "arch" in settings:
         raise SettingError("A comparison takes archs, such as 'small,medium,big', and not arch.")
-    if not archs and (idle := settings.keys() - {"reports_dir"}):
+    if not archs and (idle := settings - {"reports_dir"}):
         raise SettingError(
             f"Nothing is trained without archs, so {', '.join(sorted(idle))} would have no effect. "
             "Give archs, or only runs."
@@ -140,46 +146,50 @@ def _trainings(archs: list[Any], settings: dict[str, Any]) -> list[dict[str, Any
             "A fine-tuned run keeps its parent's architecture, so start_from cannot go with archs. "
             "Fine-tune with train, then compare the runs."
         )
-    configs = [Config(**settings, arch=arch) for arch in archs]
-    names = _numbered([config.arch_name for config in configs])
-    # The classic recipe holds out less for the mlp than for the rest.
-    shares = {config.recipe_for().validation for config in configs}
-    one_split = {"validation": max(shares)} if len(shares) > 1 else {}
+
+
+def _named(configs: list[Config], run_name: str) -> list[Config]:
+    archs = _numbered([config.arch_name for config in configs])
     return [
-        settings
-        | one_split
-        | {"arch": config.arch, "run_name": config.run_name and f"{config.run_name}-{name}"}
-        for config, name in zip(configs, names, strict=True)
+        replace(config, run_name=f"{run_name}-{arch}")
+        for config, arch in zip(configs, archs, strict=True)
     ]
 
 
-def _check(settings: dict[str, Any]) -> None:
-    """Refuse now whatever `train` would refuse."""
-    config = Config(**settings)
-    plan = make_plan(config)
-    intent = plan.intent()
-    if callable(config.arch) or config.device == "gpu":
-        intent |= training._pipeline().check_with_keras(plan)
-    if config.run_name and Path(config.reports_dir, config.run_name).exists():
-        with claim(intent):
-            pass
+def plans_on_one_split(configs: Sequence[Config]) -> list[Plan]:
+    """Plans that share one reading of the data and one split."""
+    shares = {config.recipe_for().validation for config in configs}
+    if len(shares) > 1:  # The classic recipe holds out less for the mlp than for the rest.
+        configs = [replace(config, validation=max(shares)) for config in configs]
+    first = make_plan(configs[0])
+    return [plan_like(first, config) for config in configs]
+
+
+def _trained(configs: list[Config], run_name: str) -> list[Path]:
+    paths = []
+    outcomes = train_plans(plans_on_one_split(configs), run_name)
+    for config, outcome in zip(configs, outcomes, strict=True):
+        if isinstance(outcome, TrainingError):
+            raise TrainingError(
+                f"{config.arch_name} failed: {outcome} Runs that finished are in "
+                f"{config.reports_dir}."
+            ) from outcome
+        paths.append(outcome.path)
+    return paths
 
 
 def _names(folders: list[Path]) -> list[str]:
-    """Each run's name: without its time if that tells it apart, and with its parent if need be."""
-    whole = [folder.resolve() for folder in folders]
-    plain = [path.name for path in whole]
-    short = [re.sub(r"(?<=.)-\d{8}-\d{6}$", "", name) for name in plain]
-    return _numbered(
-        [
-            brief
-            if short.count(brief) == 1
-            else name
-            if plain.count(name) == whole.count(path)
-            else f"{path.parent.name}/{name}"
-            for brief, name, path in zip(short, plain, whole, strict=True)
-        ]
-    )
+    """For each run, the shortest name that tells it from the others."""
+    choices = {
+        path: (_MADE_UP.sub("", path.name), path.name, f"{path.parent.name}/{path.name}")
+        for path in map(Path.resolve, folders)
+    }
+    uses = Counter(name for names in choices.values() for name in set(names))
+    shortest = {
+        path: next((name for name in names if uses[name] == 1), names[-1])
+        for path, names in choices.items()
+    }
+    return _numbered([shortest[folder.resolve()] for folder in folders])
 
 
 def _numbered(names: list[str]) -> list[str]:

@@ -75,4 +75,4 @@ def _style(place: int, name: str) -> dict[str, object]:
 
 
 def _legend(ax: Axes) -> None:
-    ax.legend(loc="best", frameon=True, edgecolor="none", handlelength=1.2, handletextpad=0.2)
+    ax.legend(loc="best", frameon=True, handlelength=1.2, handletextpad=0.2)

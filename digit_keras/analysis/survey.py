@@ -1,0 +1,176 @@
+"""What is in a data set, and what is wrong with it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from digit_keras.analysis.findings import Finding
+from digit_keras.analysis.metrics import counted
+from digit_keras.analysis.outliers import oddness
+from digit_keras.data.identity import picture_hashes
+from digit_keras.data.pictures import Pictures
+from digit_keras.data.sources import Dataset
+from digit_keras.data.values import MISSING_LABEL
+
+OUTLYING = 6
+"""The oddness above which a picture is an outlier."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The tables of pictures here are all rows of `pictures`."""
+
+    dataset: Dataset
+
+    @cached_property
+    def parts(self) -> dict[str, Pictures]:
+        parts = {"train": self.dataset.train, "test": self.dataset.test}
+        return {name: part for name, part in parts.items() if part is not None}
+
+    @cached_property
+    def pictures(self) -> pd.DataFrame:
+        """Each picture's `part`, `row` in it from 0, `id`, `label` ("" if none), and `picture`.
+
+        Exact copies have the same `picture`, a number that counts up as new ones appear.
+        """
+        tables = [
+            pd.DataFrame(
+                {
+                    "part": name,
+                    "row": np.arange(len(part)),
+                    "id": part.ids,
+                    "label": "" if part.labels is None else part.labels,
+                    "picture": picture_hashes(part.pixels),
+                }
+            )
+            for name, part in self.parts.items()
+        ]
+        table = pd.concat(tables, ignore_index=True)
+        return table.assign(picture=table["picture"].factorize()[0])
+
+    @cached_property
+    def label_counts(self) -> pd.DataFrame:
+        """Pictures of each class (row) in each labelled part (column)."""
+        counts = {
+            name: pd.Series(part.labels).value_counts()
+            for name, part in self.parts.items()
+            if part.labels is not None
+        }
+        table = pd.DataFrame(counts)
+        names = [name for name in [*self.dataset.classes, MISSING_LABEL] if name in table.index]
+        return table.loc[[*dict.fromkeys(names)]].fillna(0).astype(int)
+
+    @cached_property
+    def class_rows(self) -> dict[str, np.ndarray]:
+        """For each class, its rows of the training data."""
+        rows = self._train.groupby("label").indices
+        return {name: rows[name] for name in self.dataset.classes}
+
+    def mean_picture(self, name: str) -> np.ndarray:
+        return self.dataset.train.pixels[self.class_rows[name]].mean(axis=0)
+
+    @cached_property
+    def flaws(self) -> pd.DataFrame:
+        """Each missing or out-of-range value: `part`, the picture's `id`, `column`, and so on."""
+        tables = [
+            part.flaws.assign(part=name, id=part.ids[part.flaws["row"]])
+            for name, part in self.parts.items()
+            if part.flaws is not None
+        ]
+        columns = ["part", "row", "id", "column", "kind", "value"]
+        return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)
+
+    @cached_property
+    def blanks(self) -> pd.DataFrame:
+        """The pictures that are all one shade."""
+        flat = [np.ptp(part.pixels, axis=(1, 2)) == 0 for part in self.parts.values()]
+        return self.pictures[np.concatenate(flat)]
+
+    @cached_property
+    def duplicates(self) -> pd.DataFrame:
+        """The pictures that repeat an earlier one in the same part."""
+        return self.pictures[self.pictures.duplicated(["part", "picture"])]
+
+    @cached_property
+    def conflicts(self) -> pd.DataFrame:
+        """Every labelled copy of the pictures that have more than one label, copies together."""
+        labelled = self.pictures[~self.pictures["label"].isin(["", MISSING_LABEL])]
+        labels = labelled.groupby("picture")["label"].transform("nunique")
+        return labelled[labels > 1].sort_values("picture", kind="stable")
+
+    @cached_property
+    def overlap(self) -> pd.DataFrame:
+        """The training pictures that are also in the test data."""
+        in_test = self.pictures["picture"][len(self._train) :]
+        return self._train[self._train["picture"].isin(in_test)]
+
+    @cached_property
+    def by_oddness(self) -> pd.DataFrame:
+        """The training pictures with their `oddness`, those least like their class first."""
+        odd = oddness(self.dataset.train.pixels, self._train["label"].factorize()[0])
+        return self._train.assign(oddness=odd).sort_values("oddness", ascending=False)
+
+    @property
+    def outliers(self) -> pd.DataFrame:
+        return self.by_oddness[self.by_oddness["oddness"] > OUTLYING]
+
+    @property
+    def _train(self) -> pd.DataFrame:
+        return self.pictures[: len(self.dataset.train)]
+
+    @property
+    def headline(self) -> str:
+        train, test = self.dataset.train, self.dataset.test
+        classes = len({*self.dataset.classes} - {MISSING_LABEL})
+        kind = "labelled" if test is not None and test.labels is not None else "unlabelled"
+        return (
+            f"{counted(len(train), 'training picture')} in {classes:,} classes, and "
+            f"{'no test data' if test is None else counted(len(test), f'{kind} test picture')}."
+        )
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How much each check found."""
+        return {
+            "Missing values": int((self.flaws["kind"] == "missing").sum()),
+            "Values out of range": int((self.flaws["kind"] == "out of range").sum()),
+            "Blank pictures": len(self.blanks),
+            "Conflicting labels": self.conflicts["picture"].nunique(),
+            "Train and test overlap": len(self.overlap),
+            "Duplicates": len(self.duplicates),
+            "Outliers": len(self.outliers),
+        }
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What is wrong and what to do about it, gravest first."""
+        found = [
+            Finding(title, text.format(counted(count, noun)))
+            for title, count in self.counts.items()
+            for noun, text in [_MEANINGS[title]]
+            if count
+        ]
+        sizes = self.label_counts["train"].drop(MISSING_LABEL, errors="ignore")
+        if sizes.max() >= 3 * sizes.min():
+            text = (
+                f"Class {sizes.idxmax()} has {counted(sizes.max(), 'training picture')} and class "
+                f"{sizes.idxmin()} only {sizes.min():,}. Consider training with balance."
+            )
+            found.append(Finding("Unbalanced classes", text))
+        return found
+
+
+_MEANINGS = {
+    "Missing values": ("value", "{} to fill in. Training refuses the data until then."),
+    "Values out of range": ("value", "{} to correct. Training refuses the data until then."),
+    "Blank pictures": ("picture", "{} with nothing to read. Check how the data was saved."),
+    "Conflicting labels": ("picture", "{} with more than one label. At most one can be right."),
+    "Train and test overlap": (
+        "training picture",
+        "{} with a copy in the test data. Training leaves such pictures out, so scores stay fair.",
+    ),
+    "Duplicates": ("extra picture", "{}. Training keeps copies on one side of its split."),
+    "Outliers": ("training picture", "{} far from the class's usual shapes. Some may be faulty."),
+}

@@ -1,0 +1,38 @@
+"""Looking at a data set before training on it."""
+
+from os import PathLike
+from pathlib import Path
+
+from digit_keras.analysis.survey import Survey
+from digit_keras.api.showing import Page
+from digit_keras.config import Config
+from digit_keras.data.sources import Source, load_dataset
+from digit_keras.records.destinations import page_path
+from digit_keras.report.survey_report import survey_sections
+
+
+class Exploration(Page):
+    """A data set's page at `path`. `survey` has the whole tables behind it."""
+
+    def __init__(self, survey: Survey, path: Path) -> None:
+        self.survey = survey
+        super().__init__(path, "The data", survey_sections(survey), survey.dataset.train.source)
+
+    def __str__(self) -> str:
+        findings = [f"{finding.title}: {finding.text}" for finding in self.survey.findings]
+        return "\n".join([self.survey.headline, *(findings or ["No findings."])])
+
+
+def explore(
+    data: Source | None = None,
+    test_data: Source | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    reports_dir: str | PathLike[str] = Config.reports_dir,
+) -> Exploration:
+    """Show what is in a data set and what is wrong with it, even if training would refuse it."""
+    config = Config.from_settings(
+        {"data": data, "test_data": test_data, "reports_dir": reports_dir}
+    )
+    path = page_path(out, config.reports_dir, "explore")
+    return Exploration(Survey(load_dataset(config.data, config.test_data, strict=False)), path)
