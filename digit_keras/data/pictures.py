@@ -31,3 +31,11 @@ class Pictures:
         """The pictures at `rows`, which are positions or a mask."""
         labels = None if self.labels is None else self.labels[rows]
         return replace(self, pixels=self.pixels[rows], labels=labels, ids=self.ids[rows])
+
+    def joined(self, other: "Pictures") -> "Pictures":
+        """These pictures, then the others. Both must have labels."""
+        arrays = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)])
+            for name in ("pixels", "labels", "ids")
+        }
+        return replace(self, **arrays)

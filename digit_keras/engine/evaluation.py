@@ -1,7 +1,6 @@
 """From trained members to the saved model, its predictions, scores and evidence."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import keras
 import numpy as np
@@ -41,7 +40,7 @@ def evaluate(plan: Plan, networks: Sequence[keras.Model], folder: RunFolder) -> 
     fitted = fit_temperature(held_out, _columns(validation.labels, classes))
     temperature = fitted or plan.recipe.temperature
 
-    scored = _joined(validation, test)
+    scored = validation.joined(test)
     splits = np.repeat(["validation", "test"], [len(validation), len(test)])
     probabilities = softmax(logits / temperature, axis=1)
     guesses = np.array(classes)[logits.argmax(axis=1)]
@@ -93,14 +92,6 @@ def _out_of_fold(plan: Plan, networks: Sequence[keras.Model]) -> np.ndarray:
 def _columns(labels: np.ndarray | None, classes: list[str]) -> np.ndarray:
     """Each label's place among the classes; -1 for an unknown one."""
     return pd.Index(classes).get_indexer(labels)
-
-
-def _joined(first: Pictures, second: Pictures) -> Pictures:
-    arrays = {
-        name: np.concatenate([getattr(first, name), getattr(second, name)])
-        for name in ("pixels", "labels", "ids")
-    }
-    return replace(first, **arrays)
 
 
 def _scores(labels: np.ndarray, splits: np.ndarray, probabilities: np.ndarray) -> Record:

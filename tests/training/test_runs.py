@@ -95,7 +95,11 @@ def test_folds_score_each_picture_with_a_model_that_never_saw_it(train, mnist):
 def test_the_classic_mlp_keeps_the_weights_with_the_lowest_validation_loss(train, mnist):
     labels = np.where(np.arange(400) % 3, mnist["y_train"][:400], mnist["y_train"][400:800])
     run = train(
-        arch="mlp", recipe="classic", data=(mnist["x_train"][:400], labels), epochs=300, validation=0.3
+        arch="mlp",
+        recipe="classic",
+        data=(mnist["x_train"][:400], labels),
+        epochs=300,
+        validation=0.3,
     )
     lowest = run.history.loc[run.history["val_loss"].idxmin()]
     assert run.record["members"][0]["kept_epoch"] == pytest.approx(lowest["epoch"], rel=1e-4)
@@ -106,7 +110,9 @@ def test_the_classic_mlp_keeps_the_weights_with_the_lowest_validation_loss(train
 def test_an_own_architecture_trains_with_named_classes_and_no_validation(train, mnist):
     def mine(classes):
         pixels = keras.Input((28, 28, 1))
-        hidden = keras.layers.Conv2D(8, 5, 2, kernel_regularizer=keras.regularizers.L2(1e-5))(pixels)
+        hidden = keras.layers.Conv2D(8, 5, 2, kernel_regularizer=keras.regularizers.L2(1e-5))(
+            pixels
+        )
         hidden = keras.layers.ReLU()(keras.layers.BatchNormalization()(hidden))
         return keras.Model(pixels, keras.layers.Dense(classes)(keras.layers.Flatten()(hidden)))
 

@@ -1,0 +1,42 @@
+"""Run benchmark suites and write their tables into docs/benchmarks.md.
+
+Usage: python -m benchmarks [SUITE ...]
+"""
+
+import argparse
+import re
+import tempfile
+from pathlib import Path
+
+from benchmarks import interfaces, training
+from digit_keras.files import write_text
+
+PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+
+SUITES = {
+    "curve": training.curve,
+    "kaggle": training.kaggle,
+    "textbook": training.textbook,
+    "sizes": training.sizes,
+    "fashion": training.fashion,
+    "interfaces": interfaces.interfaces,
+    "gpu": training.gpu,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(SUITES)}")
+    names = parser.parse_args().suites or [name for name in SUITES if name != "gpu"]
+    if unknown := set(names) - set(SUITES):
+        parser.error(f"unknown suite: {', '.join(unknown)}")
+    for name in names:
+        with tempfile.TemporaryDirectory() as scratch:
+            text = SUITES[name](Path(scratch))
+        print(text)
+        before, _, after = re.split(f"<!-- /?{name} -->", PAGE.read_text(encoding="utf-8"))
+        write_text(PAGE, f"{before}<!-- {name} -->\n{text}\n<!-- /{name} -->{after}")
+
+
+if __name__ == "__main__":
+    main()

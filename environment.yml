@@ -1,0 +1,32 @@
+name: digit-keras
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - cloudpickle>=3
+  - filelock>=3.13
+  - hypothesis>=6.100
+  - ipykernel>=6.17
+  - joblib>=1.4
+  - keras>=3.13.2,<4
+  - markupsafe>=2.1
+  - matplotlib-base>=3.10,<4
+  - nbconvert-core>=6.4.5,<8
+  - numpy>=2.0.2,<3
+  - pandas>=2.2.2,<4
+  - papermill>=2.6,<3
+  - pillow>=11
+  - pip
+  - psutil>=5.9
+  - pyarrow>=18
+  - pytest>=8
+  - scikit-learn>=1.6,<2
+  - scipy>=1.13,<2
+  - seaborn-base>=0.13.2,<0.14
+  - tensorflow>=2.19.1,<2.23
+  - threadpoolctl>=3.1
+  - tqdm>=4.66
+  - typer>=0.15
+  - pip:
+      - -e .
