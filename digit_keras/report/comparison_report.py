@@ -1,33 +1,26 @@
 """The page that compares runs, made from their folders alone."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from markupsafe import Markup
 
 from digit_keras.analysis.comparison import SIGNIFICANCE, Ranking, differing_settings
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
-from digit_keras.plots import confusion_matrix
 from digit_keras.plots.runs import MOST_NAMED, accuracy_against, accuracy_bars, overlaid_curves
 from digit_keras.records.run_folder import Record, RunFolder
-from digit_keras.report.blocks import Block, Gallery, Lead, Link, Note, Row, Table, Tile
+from digit_keras.report.blocks import Block, Lead, Link, Note, Row, Table
 from digit_keras.report.chart import Chart
+from digit_keras.report.comparison_mistakes import confusion_matrices, disagreements
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import scored_tile, with_pixels
 
 Blocks = Iterator[Block | str | None]
 
-_OPEN_MATRICES, _MOST_MATRICES = 4, 24
 _OPEN_PAIRS, _MOST_PAIRS = 10, 500
-_PICTURES = 60
-_GUESSES_UNDER_A_PICTURE = 5
 
 
 def comparison_sections(
@@ -58,9 +51,9 @@ def comparison_sections(
         ("curves", "Training curves"): [
             block for prefix, ranking, _ in contests for block in _curves(prefix, ranking)
         ],
-        ("confusion", "Confusion matrices"): [*_confusion(ranked)],
+        ("confusion", "Confusion matrices"): [*confusion_matrices(ranked)],
         ("disagreements", "Where they disagree"): [
-            _disagreements(prefix, ranking, folders) for prefix, ranking, _ in contests
+            disagreements(prefix, ranking, folders) for prefix, ranking, _ in contests
         ],
         ("settings", "Settings that differ"): [_settings(runs)],
         ("models", "Architectures"): [_architectures(runs)],
@@ -202,69 +195,6 @@ def _curves(prefix: str, ranking: Ranking) -> Blocks:
             for axes in [("loss", "epoch"), ("accuracy", "seconds")]
         )
     )
-
-
-@dataclass(frozen=True)
-class _Folded:
-    caption: str
-    block: Block
-
-    def __html__(self) -> Markup:
-        return Markup("<details><summary>{}</summary>{}</details>").format(self.caption, self.block)
-
-
-def _confusion(ranked: Sequence[Ranking]) -> Blocks:
-    scored = [(ranking, name) for ranking in ranked for name in ranking.runs]
-    charts = [_matrix(*each) for each in scored[:_MOST_MATRICES]]
-    if charts:
-        yield "Each row is a label, and shows in percent what its pictures were read as."
-        yield Row(*charts[:_OPEN_MATRICES])
-    if rest := charts[_OPEN_MATRICES:]:
-        yield _Folded(f"The next {counted(len(rest), 'run')}", Row(*rest))
-    if len(scored) > len(charts):
-        yield "The other runs' matrices are in their own reports."
-
-
-def _matrix(ranking: Ranking, name: str) -> Chart:
-    judged, classes = ranking.judged[name], ranking.runs[name].classes
-    return Chart(
-        lambda ax: confusion_matrix(judged["label"], judged["guess"], classes, ax=ax),
-        alt=f"The confusion matrix of {name}. Its own report has the numbers.",
-        caption=f"{name}, on {ranking.split} pictures",
-        size=(4.6, 4.2),
-    )
-
-
-def _disagreements(prefix: str, ranking: Ranking, folders: Mapping[str, RunFolder]) -> Block | str:
-    guesses = ranking.disagreements
-    if guesses.empty:
-        return f"{prefix}The runs give the same guess for every picture."
-    # A run keeps the pictures that it misread, and where runs disagree, some run misread.
-    found = {}
-    for name, judged in ranking.judged.items():
-        kept = with_pixels(judged.iloc[guesses.index], folders[name].arrays("evidence"))
-        found |= {
-            judged.index.get_loc(picture.Index): (picture, pixels) for picture, pixels in kept
-        }
-    shown = guesses[guesses.index.isin(found)].head(_PICTURES)
-    tiles = [
-        _disputed(scored_tile(*found[at]), found[at][0].label, row) for at, row in shown.iterrows()
-    ]
-    few = len(ranking.runs) <= _GUESSES_UNDER_A_PICTURE
-    key = f"the guesses of {', '.join(ranking.runs)}" if few else "how many runs gave each guess"
-    return Gallery(
-        tiles,
-        f"{prefix}{len(tiles)} of the {counted(len(guesses), 'picture')} on which they disagree, "
-        f"the most often misread first. Under each: its label, then {key}",
-    )
-
-
-def _disputed(tile: Tile, label: str, guesses: pd.Series) -> Tile:
-    if len(guesses) > _GUESSES_UNDER_A_PICTURE:
-        guesses = [f"{guess}\u00a0(×{count})" for guess, count in Counter(guesses).most_common(3)]
-    readings, place = ", ".join(guesses), tile.lines[-1]
-    alt = f"Picture {place}, labelled {label}, read as {readings}"
-    return replace(tile, alt=alt, lines=[label, readings, place])
 
 
 def _settings(runs: Mapping[str, Results]) -> Table | str:

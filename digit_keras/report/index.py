@@ -18,6 +18,7 @@ _COLUMNS = [
     *("Arch", "Recipe", "Epochs", "Started", "Data"),
 ]
 _FORMATS = {"Test": ".2%", "Validation": ".2%", "Seconds": ",.1f"}
+_UNBREAKABLE = str.maketrans("- ", "\u2011\u00a0")
 
 
 def write_index(reports_dir: str | Path) -> Path | None:
@@ -62,7 +63,7 @@ def _facts(folder: RunFolder) -> dict[str, Any]:
         "Arch": _text(config["arch"]),
         "Recipe": _text(config["recipe"]),
         "Epochs": float(config["epochs"]),
-        "Started": f"{started:%Y\u2011%m\u2011%d\u00a0%H:%M:%S}",
+        "Started": f"{started:%Y-%m-%d %H:%M:%S}".translate(_UNBREAKABLE),
         "Data": _text("/".join(Path(source).parts[-2:])),
     }
 
