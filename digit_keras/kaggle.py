@@ -82,9 +82,9 @@ def write_kernel(folder: str | Path, *, notebook: str = "train", user: str | Non
     return Kernel(notebook_path, metadata_path, metadata["id"])
 
 
-def hand_in(submission: Path) -> None:
+def hand_in(submission: Path | None) -> None:
     """Copy a submission to where Kaggle collects it; away from Kaggle, to the working folder."""
-    if not submission.exists():
+    if submission is None or not submission.exists():
         print("This run has no test data, so it wrote no submission.csv.")
         return
     folder = kaggle_root() / "working" if kaggle_root().is_dir() else Path.cwd()

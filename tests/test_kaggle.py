@@ -94,3 +94,6 @@ def test_the_submission_lands_where_kaggle_collects_it(tmp_path, monkeypatch):
         (tmp_path / "guesses.csv").write_text(text)
         hand_in(tmp_path / "guesses.csv")
         assert (tmp_path / "working" / "submission.csv").read_text() == text
+    for absent in (None, tmp_path / "absent.csv"):  # a run without test data
+        hand_in(absent)
+    assert (tmp_path / "working" / "submission.csv").read_text() == "second"

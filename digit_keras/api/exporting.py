@@ -32,10 +32,10 @@ def export(run: Run, format: str, out: str | PathLike[str], *, int8: bool) -> "E
     path = _folder_destination(out) if name == "savedmodel" else _file_destination(run, out)
     evidence = run.folder.arrays("evidence")
     pictures = np.concatenate([evidence["sample_pixels"], evidence["hard_pixels"]])
-    model, expected = run.model, run.probabilities(pictures)
+    model = run.model  # starts Keras quietly
     from digit_keras.engine.export import write_checked
 
-    return write_checked(model, "litert-int8" if int8 else name, path, pictures, expected)
+    return write_checked(model, "litert-int8" if int8 else name, path, pictures)
 
 
 def _file_destination(run: Run, out: str | PathLike[str]) -> Path:

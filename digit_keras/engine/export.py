@@ -12,6 +12,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from digit_keras.engine.inference import predictor
 from digit_keras.environment import native_output_hidden
 from digit_keras.errors import RunError, SettingError
 from digit_keras.files import DRAFT_PREFIX, whole_file
@@ -46,10 +47,8 @@ class Export:
         )
 
 
-def write_checked(
-    model: keras.Model, name: str, path: Path, pictures: np.ndarray, expected: np.ndarray
-) -> Export:
-    """Export `model` to `path`, if it gives the `expected` probabilities for `pictures`."""
+def write_checked(model: keras.Model, name: str, path: Path, pictures: np.ndarray) -> Export:
+    """Export `model` to `path`, if the export answers as the model does for `pictures`."""
     if keras.backend.backend() != "tensorflow":
         raise SettingError(
             f"Exporting needs Keras's tensorflow backend, not {keras.backend.backend()}. Set "
@@ -60,7 +59,9 @@ def write_checked(
     form, pixels = FORMATS[name], pictures[..., None].astype("float32")
     with (_whole_folder if name == "savedmodel" else whole_file)(path) as draft:
         try:
-            with _quiet():
+            # A GPU's float32 is too coarse to compare with.
+            with _quiet(), keras.device("cpu:0"):
+                expected = predictor(model)(pixels)
                 form.write(model, draft, pixels)
                 run = form.load(draft)
                 # One picture alone, then batches: an export has to take any number.

@@ -7,7 +7,7 @@ from PIL import ImageOps
 from digit_keras.data.inputs import Inputs
 from digit_keras.report.blocks import Code, Gallery, Lead, Note, Table, Tile
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import _percent, _place
+from digit_keras.report.run_sections.common import percent, where_to_find
 
 MOST_PICTURES = 200
 _MOST_FAILURES = 50
@@ -77,11 +77,11 @@ def _pictures(table: pd.DataFrame, probabilities: pd.DataFrame, inputs: Inputs) 
 
 def _pair(inputs: Inputs, row: int, name: str, probabilities: pd.Series) -> tuple[Tile, Tile]:
     likeliest = probabilities.nlargest(_ANSWERS).items()
-    answers = ["blank"] if inputs.blank[row] else [f"{n}: {_percent(p)}" for n, p in likeliest]
+    answers = ["blank"] if inputs.blank[row] else [f"{n}: {percent(p)}" for n, p in likeliest]
     # Without the faintest shades, which are mostly noise, a photo takes far fewer bytes.
     original = np.asarray(ImageOps.posterize(inputs.thumbnail(row), 6))
     return (
-        Tile(original, f"The original of {name}", [_place(name)]),
+        Tile(original, f"The original of {name}", [where_to_find(name)]),
         Tile(inputs.pictures.pixels[row], f"What the model saw of {name}", answers),
     )
 

@@ -9,7 +9,7 @@ import pandas as pd
 from digit_keras.analysis.survey import OUTLYING, Survey
 from digit_keras.report.blocks import Facts, Gallery, Lead, Note, Table, Tile
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import MOST_CLASSES, _place
+from digit_keras.report.run_sections.common import MOST_CLASSES, where_to_find
 
 _PICTURES, _ROWS, _COPIES_NAMED = 30, 100, 3
 _SAMPLES, _MOST_SAMPLED = 50, 100
@@ -111,7 +111,7 @@ def _overlap(survey: Survey) -> Section:
 
 def _outliers(survey: Survey) -> Section:
     tiles = [
-        _tile(survey, picture, [picture.label, f"{picture.oddness:.1f}", _place(picture.id)])
+        _tile(survey, picture, [picture.label, f"{picture.oddness:.1f}", where_to_find(picture.id)])
         for picture in _first(survey.by_oddness)
     ]
     text = (
@@ -147,7 +147,7 @@ def _first(pictures: pd.DataFrame) -> list[Any]:
 
 
 def _where(picture: Any) -> str:
-    return f"{picture.part} {_place(picture.id)}"
+    return f"{picture.part} {where_to_find(picture.id)}"
 
 
 def _tile(survey: Survey, picture: Any, lines: Sequence[str]) -> Tile:

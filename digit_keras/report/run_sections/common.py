@@ -15,14 +15,14 @@ MOST_CLASSES = 200
 NOT_SCORED = "This needs labelled validation or test pictures, and the run has none."
 
 
-def _percent(probability: float) -> str:
+def percent(probability: float) -> str:
     """A probability, never rounded to a certainty."""
     if probability < 0.001:
         return "<0.1%"
     return ">99.9%" if probability > 0.999 else f"{probability:.1%}"
 
 
-def _place(picture_id: str) -> str:
+def where_to_find(picture_id: str) -> str:
     """Where to find a picture: its number, or its file's folder and name."""
     if picture_id.isdecimal():
         return f"#{picture_id}"
@@ -36,7 +36,7 @@ def scored_tile(picture: Any, pixels: np.ndarray, probability: str = "confidence
     return Tile(
         pixels,
         alt=f"Picture {picture.id}, {labelled}read as {picture.guess}",
-        lines=[reading, _percent(getattr(picture, probability)), _place(picture.id)],
+        lines=[reading, percent(getattr(picture, probability)), where_to_find(picture.id)],
     )
 
 
