@@ -49,7 +49,7 @@ class Recipe:
     keep_best: bool = False
     """Keep the weights with the lowest validation loss, not the last."""
     adapts: bool = True
-    """Fit the epochs and the batch to the number of pictures."""
+    """Fit the epochs, the batch and the warp to the number of pictures."""
     low_precision: bool = True
     """Compute in 16 bits where the device gains from it."""
     temperature: float = 0.5
@@ -89,7 +89,7 @@ _CLASSIC_MLP = replace(
 )
 
 TUNED = {
-    "mlp": Recipe(epochs=4, augment=0.3, start="zero head"),
+    "mlp": Recipe(epochs=3, learning_rate=0.5, augment=0.3, start="zero head"),
     "small": Recipe(epochs=2),
     "medium": Recipe(epochs=2),
     "big": Recipe(epochs=3),
@@ -115,10 +115,18 @@ def recipe_for(arch: str | None, name: str, *, fine_tuning: bool = False) -> Rec
 
 
 def sized_for(recipe: Recipe, pictures: int) -> Recipe:
-    """Fewer pictures get more epochs of smaller batches. More get fewer, but at least one."""
+    """Fewer pictures get more epochs, smaller batches and a stronger warp.
+
+    More pictures get fewer epochs, but every one is seen.
+    """
     if not recipe.adapts:
         return recipe
     scarcity = TUNED_ON_PICTURES / pictures
     epochs = max(recipe.epochs * scarcity**0.7, min(recipe.epochs, 1))
     halvings = min(max(int(math.log(scarcity, 6)), 0), 3)
-    return replace(recipe, epochs=round(epochs, 2), batch_size=recipe.batch_size >> halvings)
+    return replace(
+        recipe,
+        epochs=round(epochs, 2),
+        batch_size=recipe.batch_size >> halvings,
+        augment=round(recipe.augment * min(scarcity, 100) ** 0.1, 2),
+    )

@@ -4,6 +4,7 @@
 that is much of the time.
 """
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import keras
@@ -12,6 +13,7 @@ from keras import ops
 
 from digit_keras.engine.inference import in_batches
 from digit_keras.engine.schedule import Steps
+from digit_keras.environment import native_output_hidden
 from digit_keras.network.augment import Warp
 from digit_keras.network.backend import Device, Tensor, backend
 from digit_keras.network.optimizer import Optimizer, Slots
@@ -51,11 +53,14 @@ class Learner:
         self._warp = backend.compile(Warp(), xla=True) if warps else None
         self._compiled_steps = backend.compile(self._steps, xla=device.kind == "gpu")
         self._compiled_judge = backend.compile(self._judge, xla=device.kind == "gpu")
+        self._has_compiled = False
 
     def train(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
         """Take the steps. Returns each picture's loss and 1 if it was right, as (steps, batch)."""
         tensors = Steps(*map(ops.convert_to_tensor, steps))
-        self._state, marks = self._compiled_steps(self._state, self._data, tensors)
+        with nullcontext() if self._has_compiled else native_output_hidden():  # XLA logs its start
+            self._state, marks = self._compiled_steps(self._state, self._data, tensors)
+        self._has_compiled = True
         losses, right = ops.convert_to_numpy(marks)[:, : steps.length]
         return losses, right
 

@@ -17,6 +17,7 @@ _STEPS_PER_CALL, _PICTURES_PER_CALL = 32, 16_384
 _POINTS_PER_EPOCH, _FEWEST_POINTS, _MOST_POINTS = 4, 12, 2000
 _WARM_UP, _FADE = 0.05, 0.5  # shares of the run
 _EASY_PER_HARD = 0.3
+_STEPS_BEFORE_DWELLING = 64  # until then, the hard pictures are just the unlearnt classes
 _BALANCING_STRENGTH = 0.6
 
 
@@ -110,7 +111,7 @@ class Schedule:
     def _shuffled_pass(self, number: int, losses: np.ndarray) -> np.ndarray:
         random, share = self._random(2, number), self._recipe.hard_share
         entries = random.permutation(len(losses)).astype("int32")
-        if not (number and share):
+        if not (number and share) or self.position.step < _STEPS_BEFORE_DWELLING:
             return entries
         hard = losses[entries] >= np.quantile(losses, 1 - share, method="higher")
         lucky = random.random(len(entries)) < _EASY_PER_HARD * share / (1 - share)
