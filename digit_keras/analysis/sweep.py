@@ -33,7 +33,7 @@ def rank_settings(records: Mapping[str, Sequence[Record | None]]) -> pd.DataFram
             }
         )
     table = pd.DataFrame(rows).sort_values(["accuracy", "loss"], ascending=[False, True])
-    table.insert(0, "rank", table["accuracy"].rank(method="min", ascending=False))
+    table.insert(0, "rank", table["accuracy"].rank(method="first", ascending=False))
     return table.reset_index(drop=True)
 
 

@@ -11,18 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from digit_keras.analysis.sweep import rank_settings, verdict
-from digit_keras.api.comparing import Comparison, Location
+from digit_keras.api.comparing import Comparison, Location, plans_on_one_split
 from digit_keras.api.run import Run
 from digit_keras.api.training import train_plans
 from digit_keras.config import SETTINGS, Config
-from digit_keras.engine.plan import Plan, make_plan, plan_like
 from digit_keras.errors import SettingError, TrainingError, unknown
 from digit_keras.records.destinations import page_path
 from digit_keras.report.sweep_section import sweep_section
 
 MOST_RUNS = 200  # each holds a lock, and macOS allows a process 256 open files
 _MOST_COMPARED = 8
-_LONGEST_NAME = 80
+_LONGEST_NAME, _LONGEST_IN_A_CHART = 80, 24
 
 _NOT_SWEPT = {
     **dict.fromkeys(
@@ -64,7 +63,11 @@ class Sweep(Comparison):
             )
         self.best = choices[ranked[0]]
         self._verdict = verdict(self.ranking, seeds=len(outcomes[ranked[0]]))
-        compared = {label: self.runs[label][0] for label in ranked[:_MOST_COMPARED]}
+        fit = max(map(len, ranked)) <= _LONGEST_IN_A_CHART
+        compared = {
+            label if fit else f"rank {rank}": self.runs[label][0]
+            for rank, label in enumerate(ranked[:_MOST_COMPARED], 1)
+        }
         section = sweep_section(self.ranking, self._verdict, len(compared))
         super().__init__(compared, path, validation_only=True, leading=[section], title="Sweep")
 
@@ -91,13 +94,18 @@ def sweep(
     base = Config.from_settings(settings)
     choices = _choices(_checked(grid, seeds, settings), base)
     name = base.run_name or f"sweep-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-    plans = _plans(
+    plans = plans_on_one_split(
         [
             replace(base, **choice, seed=seed, run_name=_run_name(name, label, seed))
             for label, choice in choices.items()
             for seed in range(base.seed, base.seed + seeds)
         ]
     )
+    if not len(plans[0].validation_rows):
+        raise SettingError(
+            "A sweep ranks its runs on validation data, and these would have none. Set validation "
+            "to a share such as 0.1, and with start_from use pictures that that run has not seen."
+        )
     path = page_path(out or Path(base.reports_dir, f"{name}-sweep.html"), base.reports_dir, "sweep")
     outcomes = iter(train_plans(plans, name))
     return Sweep(choices, {label: [*itertools.islice(outcomes, seeds)] for label in choices}, path)
@@ -175,17 +183,3 @@ def _run_name(sweep_name: str, label: str, seed: int) -> str:
     if len(name) > _LONGEST_NAME:
         name = f"{name[: _LONGEST_NAME - 9]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
     return f"{name}-seed_{seed}"
-
-
-def _plans(configs: list[Config]) -> list[Plan]:
-    """Plans that share one reading of the data and one split."""
-    shares = {config.recipe_for().validation for config in configs}
-    if len(shares) > 1:  # the recipes hold out different shares
-        configs = [replace(config, validation=max(shares)) for config in configs]
-    first = make_plan(configs[0])
-    if not len(first.validation_rows):
-        raise SettingError(
-            "A sweep ranks its runs on validation data, and these would have none. Set validation "
-            "to a share such as 0.1, and with start_from use pictures that that run has not seen."
-        )
-    return [plan_like(first, config) for config in configs]

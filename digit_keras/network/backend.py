@@ -24,7 +24,8 @@ class Device:
 
     def scope(self) -> AbstractContextManager[Any]:
         # Each backend takes an accelerator by default, even one that `gpus` leaves out.
-        return keras.device("cpu:0") if self.kind == "cpu" else nullcontext()
+        # Not "cpu:0": PyTorch would copy each variable to it, and Keras then fails on dropout.
+        return keras.device("cpu") if self.kind == "cpu" else nullcontext()
 
     def precision(self, recipe: Recipe) -> str:
         return self.fastest_precision if recipe.low_precision else "float32"

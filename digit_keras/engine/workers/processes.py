@@ -93,9 +93,10 @@ class _Process:
             if self._line.closed:
                 raise RuntimeError("The workers have been stopped.")
             self._executor = self._executor or loky.ProcessPoolExecutor(
-                1, env=self._environment, initializer=_settle, initargs=(self._far_end, data)
+                1, env=self._environment, initializer=_settle, initargs=(self._far_end,)
             )
-            return self._executor.submit(_train_settled, parcel)
+            # Not in initargs: loky would wait for ever to send that much to a worker that has died.
+            return self._executor.submit(_train_and_tell, parcel, data)
 
     def close(self) -> None:
         with self._changing:
@@ -107,12 +108,12 @@ class _Process:
 
 # The rest runs in the worker.
 
-_settled: tuple[Connection, Data]
+_line_to_parent: Connection
 
 
-def _settle(line: Connection, data: Data) -> None:
-    global _settled
-    _settled = line, data
+def _settle(line: Connection) -> None:
+    global _line_to_parent
+    _line_to_parent = line
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
     threading.Thread(target=_exit_with_parent, args=(line,), daemon=True).start()
 
@@ -124,6 +125,5 @@ def _exit_with_parent(line: Connection) -> None:
     os._exit(1)
 
 
-def _train_settled(parcel: bytes) -> Checkpoint:
-    line, data = _settled
-    return train_packed(parcel, data, lambda *news: line.send(news))
+def _train_and_tell(parcel: bytes, data: Data) -> Checkpoint:
+    return train_packed(parcel, data, lambda *news: _line_to_parent.send(news))

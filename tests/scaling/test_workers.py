@@ -1,0 +1,195 @@
+"""Local processes, a real Dask cluster and a user's executor all train the same members."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import distributed
+import numpy as np
+import psutil
+import pytest
+
+import digit_keras as dk
+from digit_keras.engine.progress import ProgressBar
+from digit_keras.engine.workers import cluster, processes
+from digit_keras.errors import SettingError
+from digit_keras.records.checkpoint import Checkpoint
+
+pytestmark = pytest.mark.usefixtures("no_reports")
+
+
+@pytest.fixture
+def shares(monkeypatch):
+    """Each share of a job that the progress bar is told of."""
+    told, note = [], ProgressBar.note
+
+    def listen(bar, job, share, loss=None):
+        told.append(share)
+        note(bar, job, share, loss)
+
+    monkeypatch.setattr(ProgressBar, "note", listen)
+    return told
+
+
+def trained_by(run):
+    return [member["worker"]["process"] for member in run.record["members"]]
+
+
+def is_loky(process):
+    return "LokyProcess" in " ".join(process.cmdline())
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+def test_threads_take_turns_with_the_global_seed(settings, unbroken, tmp_path):
+    def slow(classes):
+        time.sleep(0.1)  # time for another thread to set its seed, if it were let in
+        return settings["arch"](classes)
+
+    with ThreadPoolExecutor(2) as threads:
+        run = dk.train(**settings | {"arch": slow}, workers=threads, reports_dir=tmp_path)
+        assert threads.submit(abs, -1).result() == 1
+    assert run.predictions.equals(unbroken.predictions)
+
+
+def test_local_processes_agree_with_one_even_if_one_is_killed(settings, unbroken, tmp_path, shares):
+    def kill_one():
+        victim = wait_for(lambda: next(filter(is_loky, psutil.Process().children()), None))
+        time.sleep(0.5)
+        victim.kill()
+        return victim.pid
+
+    with ThreadPoolExecutor(1) as thread:
+        killed = thread.submit(kill_one)
+        run = dk.train(**settings, workers=2, reports_dir=tmp_path)
+    assert len(set(trained_by(run)) - {os.getpid(), killed.result()}) == 2
+    assert not any(map(psutil.pid_exists, trained_by(run)))
+    assert any(0 < share < 1 for share in shares)
+    # Fewer threads round differently, and training makes the differences grow: compare early.
+    early = [each.history.groupby("member")["loss"].head(4) for each in (run, unbroken)]
+    np.testing.assert_allclose(*early, rtol=1e-2)
+    assert (run.predictions["guess"] == unbroken.predictions["guess"]).mean() > 0.95
+
+
+NO_MAIN_GUARD = """
+from digit_keras.engine.workers.processes import Processes
+print("started", flush=True)
+with Processes(1, gpus=0) as pool:
+    pool.start(b"", ((), ()), print)
+    input()
+"""
+
+
+def test_a_worker_neither_reruns_the_script_nor_outlives_it(tmp_path):
+    (script := tmp_path / "script.py").write_text(NO_MAIN_GUARD)
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with psutil.Popen([sys.executable, script], **pipes) as parent:
+        worker = wait_for(lambda: next(filter(is_loky, parent.children()), None))
+        try:
+            wait_for(lambda: worker.num_threads() > 1)
+            parent.kill()
+            # The pipes close only when all the processes that inherited them have ended.
+            assert parent.communicate(timeout=60)[0].split() == [b"started"]
+        finally:
+            if worker.is_running():
+                worker.kill()
+
+
+def test_processes_share_out_the_cores_and_the_gpus(monkeypatch):
+    monkeypatch.setattr(processes, "cores", lambda: 8)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
+    shared = processes.environments(3, gpus=2)
+    assert [each["TF_NUM_INTRAOP_THREADS"] for each in shared] == ["3", "3", "2"]
+    assert [each["CUDA_VISIBLE_DEVICES"] for each in shared] == ["5", "7", "5"]
+    crowded = processes.environments(9, gpus=0)
+    assert {value for each in crowded for value in each.values()} == {"1"}
+
+
+def test_an_arch_that_cannot_travel_is_named(settings, tmp_path):
+    lock = threading.Lock()
+
+    def locked(classes):
+        with lock:
+            return settings["arch"](classes)
+
+    with pytest.raises(SettingError, match="arch cannot be sent"):
+        dk.train(**settings | {"arch": locked}, workers=2, reports_dir=tmp_path)
+
+
+@pytest.fixture
+def scheduler():
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with distributed.LocalCluster(n_workers=0, **loopback) as started:
+        yield started
+
+
+def test_a_cluster_finishes_without_a_killed_worker_and_trains_no_member_twice(
+    scheduler, settings, unbroken, tmp_path, shares
+):
+    builds, build, here = tmp_path / "builds", settings["arch"], os.getpid()
+
+    def fatal(classes):
+        """The first worker to begin a second job dies in it, once its first has been saved."""
+        if (process := os.getpid()) != here:
+            with builds.open("a") as log:
+                print(process, file=log)
+            if builds.read_text().split().count(str(process)) == 2:
+                saved = set()
+                while process not in saved:
+                    time.sleep(0.1)
+                    paths = tmp_path.glob("*/checkpoints/member-*.npz")
+                    saved = {Checkpoint.load(path).worker["process"] for path in paths}
+                try:
+                    (tmp_path / "killed").touch(exist_ok=False)
+                except FileExistsError:
+                    return build(classes)
+                time.sleep(0.3)
+                psutil.Process().kill()
+        return build(classes)
+
+    command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address, "--no-nanny"]
+    command += ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--nthreads=1"]
+    with ExitStack() as stack:
+        workers = [stack.enter_context(subprocess.Popen(command, cwd=tmp_path)) for _ in range(2)]
+        for worker in workers:
+            stack.callback(worker.kill)
+        wait_for(lambda: len(scheduler.scheduler.workers) == 2)
+        run = dk.train(
+            **settings | {"arch": fatal},
+            members=2,
+            workers=scheduler.scheduler_address,
+            reports_dir=tmp_path,
+        )
+        [dead] = [worker.pid for worker in workers if worker.poll() is not None]
+
+    assert Counter(map(int, builds.read_text().split())) == Counter([*trained_by(run), dead])
+    assert dead in trained_by(run) and len(trained_by(run)) == 4
+    assert any(0 < share < 1 for share in shares)
+    assert not any(name.startswith("digit") for name in scheduler.scheduler.worker_plugins)
+    first = [each.history.query("member == 0")["loss"].head(4) for each in (run, unbroken)]
+    np.testing.assert_allclose(*first, rtol=1e-2)
+
+
+def test_a_missing_or_empty_cluster_is_refused(scheduler, small_data, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_FIRST_WORKER_SECONDS", 0.2)
+    with pytest.raises(SettingError, match="has no workers"):
+        dk.train(data=small_data, workers=scheduler.scheduler_address, reports_dir=tmp_path)
+
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf, pytest.raises(SettingError, match="No Dask scheduler answers"):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        dk.train(data=small_data, workers=address, reports_dir=tmp_path)
+    assert not [path for path in tmp_path.iterdir() if path.is_dir()]
