@@ -6,11 +6,11 @@ from scipy import ndimage
 
 from digit_keras.data.ink import find_digit
 from digit_keras.data.pictures import SIDE
-from digit_keras.data.shapes import border, bounds, pen_width
+from digit_keras.data.shapes import border, bounds, pen_width, quantiles
 
 BOX = 20
-PEN = 2.3
-"""The usual width of MNIST's strokes, in pixels."""
+PEN = 2.1
+"""Thin strokes are broadened to this many pixels, a little under MNIST's median."""
 ASPECT = 0.75
 """The usual width of MNIST's digits, as a share of their height."""
 ZOOM = 4
@@ -37,8 +37,7 @@ def redraw(ink: np.ndarray) -> np.ndarray:
     # A little under size, because a broader pen is about to make it larger.
     scale = 0.9 * BOX * ZOOM / max(right - left, bottom - top)
     large = _resized(ink, ink.shape[1] * scale, ink.shape[0] * scale)
-    full = min(1, float(large.max()))  # shrinking makes a hairline paler
-    large = _with_mnist_pen(np.clip((large / full - 0.1) / 0.7, 0, 1))
+    large = _with_mnist_pen(_crisp(large))
 
     left, top, right, bottom = bounds(large > 0.3 * large.max())
     aspect = (right - left) / (bottom - top)
@@ -54,6 +53,13 @@ def _is_framed(pixels: np.ndarray) -> bool:
     left, top, right, bottom = bounds(pixels > 20)
     length = max(right - left, bottom - top)
     return length > 22 or (length > 15 and np.abs(_centre(pixels) - SIDE / 2).max() <= 2)
+
+
+def _crisp(ink: np.ndarray) -> np.ndarray:
+    """Sharpen, which reopens blurred loops, and bring lightly pressed strokes to full ink."""
+    ink = ink + 0.7 * (ink - ndimage.uniform_filter(ink, 4 * ZOOM + 1, mode="constant"))
+    (full,) = quantiles(ink[ink > 0.4 * ink.max()], 0.75)
+    return np.clip((ink / full - 0.15) / 0.4, 0, 1)
 
 
 def _with_mnist_pen(ink: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from digit_keras.data.sources import read_pictures
 from digit_keras.data.values import row_numbers
 from digit_keras.errors import DataError
 
-Input = str | os.PathLike[str] | Image.Image | np.ndarray | pd.DataFrame
+Input: TypeAlias = str | os.PathLike[str] | Image.Image | np.ndarray | pd.DataFrame
 
 THUMBNAIL_SIDE = 3 * SIDE
 _FAINTEST = 16
@@ -132,7 +132,7 @@ class _Reader:
             return
         # A batch on black is a data set, which a model is trained on just as it is.
         first, framed = self.count, stack.copy()
-        for row in np.flatnonzero(~is_on_black(stack)):
+        for row in np.flatnonzero(~is_on_black(stack)).tolist():
             self.thumbnails[first + row] = photo = Image.fromarray(stack[row])
             framed[row] = frame(photo)
         self.append(framed, row_numbers(first + len(stack))[first:])

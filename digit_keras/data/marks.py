@@ -68,9 +68,16 @@ def _marginal(labels: np.ndarray) -> np.ndarray:
     areas = np.bincount(labels.ravel())
     rows, columns = (1 + side // 8 for side in labels.shape)
     central = np.bincount(labels[rows:-rows, columns:-columns].ravel(), minlength=len(areas))
-    suspect = areas > min(labels.shape) / 2
-    suspect[border(labels)] = True
-    return suspect & (central < 0.05 * areas)
+    marginal = central < 0.05 * areas
+    inner = marginal.copy()
+    inner[border(labels)] = False
+    for label in np.flatnonzero(inner):
+        marginal[label] = areas[label] > min(labels.shape) / 3 and _is_long(labels == label)
+    return marginal
+
+
+def _is_long(mask: np.ndarray) -> bool:
+    return max(mask.any(axis=0).mean(), mask.any(axis=1).mean()) > 1 / 3
 
 
 def _gather(labels: np.ndarray, masses: np.ndarray) -> np.ndarray:

@@ -84,7 +84,7 @@ def _paper(page: np.ndarray, widest: float, surround: bool = True) -> np.ndarray
 def _ink_colour(photo: Image.Image) -> np.ndarray:
     """A weight for each channel: positive where the ink is darker than the paper."""
     small = photo.reduce(1 + max(photo.size) // 200)
-    weight = centrality((small.height, small.width))
+    weight = np.sqrt(centrality((small.height, small.width)))
     evidence = []
     for band in small.split():
         page, usual = np.asarray(band, np.float32), _local_median(band)

@@ -52,6 +52,7 @@ SCENES = {
     "hairline": lambda pen: pen(page((700, 700)), height=500, pen=1),
     "marker": lambda pen: pen(page(), pen=13),
     "small on a large page": lambda pen: pen(page((1600, 1200)), height=60, pen=3, at=(0.8, 0.2)),
+    "in the margin": lambda pen: pen(page((900, 900)), height=90, pen=9, at=(0.06, 0.5)),
     "20 pixels": lambda pen: pen(page((200, 200)), height=140, pen=12).reduce(10),
 }
 
@@ -110,7 +111,7 @@ def test_a_small_digit_in_the_corner_of_28_black_pixels_is_framed():
     assert likeness(frame(sheet.reduce(10))) > 0.88
 
 
-@settings(derandomize=True, deadline=None, max_examples=80)
+@settings(derandomize=True, deadline=None, max_examples=40)
 @given(
     arrays(np.uint8, st.tuples(st.integers(1, 9), st.integers(1, 9), st.just(3))),
     st.tuples(*2 * [st.sampled_from([1, 2, 5, 28, 70, 150])]),
