@@ -27,8 +27,9 @@ def frame(photo: Image.Image) -> np.ndarray:
 
 def is_on_black(pixels: np.ndarray) -> np.ndarray:
     """Whether a picture, or each of a stack, has the black background of a data set."""
-    # Some of Fashion-MNIST's pictures cover more than half of their border.
-    return (border(pixels) < 24).mean(axis=-1) > 0.35
+    # Some of Fashion-MNIST's pictures cover most of their border.
+    edge = border(pixels)
+    return (edge < 24).mean(axis=-1) > np.maximum(0.25, (edge > 224).mean(axis=-1))
 
 
 def redraw(ink: np.ndarray) -> np.ndarray:
@@ -50,7 +51,7 @@ def _is_framed(pixels: np.ndarray) -> bool:
     """Whether a 28×28 picture is centred as MNIST's are, or fills its frame as other sets' do."""
     if pixels.max() < 192 or not is_on_black(pixels):
         return False
-    left, top, right, bottom = bounds(pixels > 20)
+    left, top, right, bottom = bounds(pixels > pixels.min() + 8)
     length = max(right - left, bottom - top)
     return length > 22 or (length > 15 and np.abs(_centre(pixels) - SIDE / 2).max() <= 2)
 
