@@ -10,6 +10,7 @@ import random
 import signal
 import sys
 import tempfile
+import threading
 import time
 import zipfile
 from collections import Counter
@@ -19,6 +20,7 @@ from unittest import mock
 
 import numpy as np
 import typer
+from tqdm import tqdm
 
 import digit_keras as dk
 from digit_keras.data.sources import BUNDLED_MNIST
@@ -36,6 +38,7 @@ LONGEST_LIFE = 0.6
 def train(data: Path, reports: Path) -> None:
     """One attempt. It saves far more often than usual, so that more kills land in a write."""
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a kill would leak
     load_keras()
     from digit_keras.engine import training
 
@@ -97,13 +100,17 @@ def ended_the_same(run: Path, unbroken: Path) -> bool:
     return same_files and all(is_whole(run / name, unbroken) for name in COMPARED)
 
 
+def duration(run: Path) -> float:
+    return sum(dk.open_run(run).record["seconds"].values())
+
+
 def try_kills(kills: int, seed: int, ctrl_c: bool, scratch: Path) -> bool:
     with np.load(BUNDLED_MNIST) as mnist:
         few = {name: array[: 3000 if "train" in name else 500] for name, array in mnist.items()}
     np.savez(data := scratch / "digits.npz", **few)
     attempt(data, scratch / "unbroken")
     unbroken = scratch / "unbroken/run"
-    seconds = sum(dk.open_run(unbroken).record["seconds"].values())
+    seconds = duration(unbroken)
 
     chance, stages = random.Random(seed), Counter[str]()
     whole = identical = runs = 0
@@ -117,6 +124,7 @@ def try_kills(kills: int, seed: int, ctrl_c: bool, scratch: Path) -> bool:
             whole += left_whole(reports, unbroken)
             stages[stage(reports / "run")] += 1
         identical += (stages.total() - before) * ended_the_same(reports / "run", unbroken)
+        seconds = min(seconds, duration(reports / "run"))  # the first was cold
 
     when = ", ".join(f"{count} while {name}" for name, count in stages.most_common())
     print(f"{kills} kills in {runs} runs of {seconds:.1f} s: {when}")
@@ -127,7 +135,6 @@ def try_kills(kills: int, seed: int, ctrl_c: bool, scratch: Path) -> bool:
 
 def checkpoint_cost(arch: str, scratch: Path) -> None:
     """Time the checkpoints of a run on all of MNIST, at their usual pace."""
-    load_keras()
     from digit_keras.engine.learner import Learner
 
     spent: list[float] = []
@@ -157,6 +164,7 @@ def main(
     ctrl_c: bool = typer.Option(False, "--ctrl-c", help="Interrupt instead of kill -9"),
     arch: str = typer.Option("big", help="Whose checkpoints to time"),
 ) -> None:
+    load_keras()  # its settings keep the other processes quiet, too
     with tempfile.TemporaryDirectory() as scratch:
         nothing_lost = try_kills(kills, seed, ctrl_c, Path(scratch))
         checkpoint_cost(arch, Path(scratch))

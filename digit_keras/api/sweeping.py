@@ -106,7 +106,8 @@ def sweep(
             "A sweep ranks its runs on validation data, and these would have none. Set validation "
             "to a share such as 0.1, and with start_from use pictures that that run has not seen."
         )
-    path = page_path(out or Path(base.reports_dir, f"{name}-sweep.html"), base.reports_dir, "sweep")
+    page = Path(base.reports_dir, f"{name}-sweep.html" if base.run_name else f"{name}.html")
+    path = page_path(out or page, base.reports_dir, "sweep")
     outcomes = iter(train_plans(plans, name))
     return Sweep(choices, {label: [*itertools.islice(outcomes, seeds)] for label in choices}, path)
 

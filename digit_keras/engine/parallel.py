@@ -1,7 +1,7 @@
 """Getting the jobs of one run, or of many, trained and saved."""
 
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -20,7 +20,7 @@ Outcomes = Iterator[tuple[Job, Checkpoint | TrainingError]]
 
 def train_all(
     runs: list[list[Job]], data: task.Data, workers: int | Pool
-) -> Iterator[tuple[int, TrainingError | None]]:
+) -> Generator[tuple[int, TrainingError | None], None, None]:
     """Train each run's jobs, and yield the run's number once all are saved or one has diverged.
 
     A finished job is saved at its `checkpoint_path` at once, and never trained again.

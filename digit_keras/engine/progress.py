@@ -50,7 +50,7 @@ class ProgressBar:
 
     def draw(self) -> None:
         if self._loss is not None:
-            self._bar.set_postfix_str(f"loss {self._loss:.3f}", refresh=False)
+            self._bar.set_postfix_str(f"loss {self._loss:#.3g}", refresh=False)
         self._bar.update(min(sum(self._done.values()), len(self._done)) - self._bar.n)
 
     def close(self) -> None:

@@ -57,7 +57,7 @@ class Checkpoint:
         if path is None or not path.exists():
             return cls()
         with np.load(path) as saved:
-            lists = {
+            lists: dict[str, Any] = {
                 name: [saved[key] for key in saved if key.startswith(f"{name}/")]
                 for name in _ARRAY_LISTS
             }

@@ -42,7 +42,8 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         if self._tells and self._client.status == "running":
-            with suppress(OSError, ValueError):  # the scheduler has gone, or never had the data
+            # The scheduler may have gone, or a worker may never have taken the data.
+            with suppress(OSError, KeyError, ValueError):
                 self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
@@ -73,7 +74,7 @@ class Cluster:
     def _hand_out(self, data: Data) -> None:
         try:
             self._client.register_plugin(_Holder(data), name=self._name)
-        except ImportError as error:
+        except Exception as error:  # Dask keeps only the text of a worker's ImportError
             raise SettingError(
                 f"A worker of {self._address} cannot take the jobs ({error}). Install the same "
                 "digit_keras for the scheduler and for every worker."
