@@ -27,7 +27,7 @@ class Recipe:
 
     epochs: float
     batch_size: int = 256
-    learning_rate: float = 0.09
+    learning_rate: float = 0.1
     augment: float = 0.8
     validation: float = 0.1
     tta: bool = False
@@ -52,7 +52,7 @@ class Recipe:
     """Fit the epochs, the batch and the warp to the number of pictures."""
     low_precision: bool = True
     """Compute in 16 bits where the device gains from it."""
-    temperature: float = 0.5
+    temperature: float = 0.38
     """Calibrates the outputs when there is no validation data to fit a temperature on."""
 
 
@@ -94,14 +94,14 @@ TUNED = {
     "medium": Recipe(epochs=2),
     "big": Recipe(epochs=3),
     "tiny": Recipe(epochs=1, augment=0),
-    "fast": Recipe(epochs=2, continental=True),
+    "fast": Recipe(epochs=1.8, continental=True),
     "best": Recipe(epochs=20, augment=1, tta=True),
 }
 ARCHITECTURES = tuple(TUNED)
 RECIPES = ("tuned", "classic")
 
 _OWN_ARCHITECTURE = Recipe(epochs=3, start="zero head")
-_FINE_TUNING = Recipe(epochs=1, learning_rate=0.03, start="as built", validation=0.2)
+_FINE_TUNING = Recipe(epochs=0.7, learning_rate=0.008, augment=0.5, start="as built")
 
 
 def recipe_for(arch: str | None, name: str, *, fine_tuning: bool = False) -> Recipe:

@@ -13,7 +13,7 @@ import pandas as pd
 from digit_keras.analysis.metrics import headline
 from digit_keras.config import Config
 from digit_keras.environment import load_keras
-from digit_keras.errors import RunError, unknown
+from digit_keras.errors import RunError
 from digit_keras.records.model_file import check_model_file
 from digit_keras.records.run_folder import Record, RunFolder
 
@@ -105,12 +105,9 @@ class Run:
 
     def show(self, *keys: str) -> None:
         """Display these sections of the report in a notebook; by default, all."""
-        from IPython.display import display
+        from digit_keras.api.showing import show
 
-        for key in keys or self.sections:
-            if key not in self.sections:
-                raise unknown("section", key, self.sections)
-            display(self.sections[key])
+        show(self.sections, keys)
 
     def write_report(self) -> Path:
         """Draw report.html from the run folder."""

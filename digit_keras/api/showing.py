@@ -1,10 +1,20 @@
 """A result that has a page, as Python and notebooks see it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from digit_keras.errors import unknown
 from digit_keras.report.page import Section, write_page
+
+
+def show(sections: Mapping[str, Section], keys: Sequence[str]) -> None:
+    """Display the sections with these keys in a notebook; with no keys, all."""
+    from IPython.display import display
+
+    for key in keys or sections:
+        if key not in sections:
+            raise unknown("section", key, sections)
+        display(sections[key])
 
 
 class Page:
@@ -17,12 +27,7 @@ class Page:
 
     def show(self, *keys: str) -> None:
         """Display these sections in a notebook; by default, all."""
-        from IPython.display import display
-
-        for key in keys or self.sections:
-            if key not in self.sections:
-                raise unknown("section", key, self.sections)
-            display(self.sections[key])
+        show(self.sections, keys)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at {self.path}>"

@@ -143,6 +143,8 @@ def _inherit(config: Config, parent: RunFolder, dataset: Dataset) -> Config:
         )
     members = len(record["members"]) if config.members == 1 and not config.folds else config.members
     tta = record["config"]["tta"] if config.tta is None else config.tta
+    if config.validation is None and dataset.test and dataset.test.labels is not None:
+        config = replace(config, validation=0)  # pictures are scarce, and the test data judges
     return replace(config, arch=Config.arch, members=members, tta=tta)
 
 

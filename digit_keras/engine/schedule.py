@@ -15,7 +15,7 @@ from digit_keras.recipes import Recipe
 
 _STEPS_PER_CALL, _PICTURES_PER_CALL = 32, 16_384
 _POINTS_PER_EPOCH, _FEWEST_POINTS, _MOST_POINTS = 4, 12, 2000
-_WARM_UP, _FADE = 0.05, 0.5  # shares of the run
+_WARM_UP, _FADE = 0.05, 0.6  # shares of the run
 _EASY_PER_HARD = 0.3
 _STEPS_BEFORE_DWELLING = 64  # until then, the hard pictures are just the unlearnt classes
 _BALANCING_STRENGTH = 0.6

@@ -112,7 +112,10 @@ def training(run: Results) -> Section:
         if config["augment"]:
             sentences.append("Training pictures are warped, which makes them the harder ones.")
     if config["recipe"] == "tuned":
-        sentences.append("The loss includes label smoothing, so it cannot reach zero.")
+        sentences.append(
+            "After the first epoch, training dwells on the hardest pictures, so its own curves "
+            "step back there. The loss includes label smoothing, so it cannot reach zero."
+        )
     charts = [
         Chart(
             partial(lambda metric, ax: plots.training_curves(run.history, metric, ax=ax), metric),
