@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import math
+import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -65,8 +66,8 @@ class Sweep(Comparison):
         self._verdict = verdict(self.ranking, seeds=len(outcomes[ranked[0]]))
         fit = max(map(len, ranked)) <= _LONGEST_IN_A_CHART
         compared = {
-            label if fit else f"rank {rank}": self.runs[label][0]
-            for rank, label in enumerate(ranked[:_MOST_COMPARED], 1)
+            label if fit else "/".join(re.findall(r"=(\S+)", label)): self.runs[label][0]
+            for label in ranked[:_MOST_COMPARED]
         }
         section = sweep_section(self.ranking, self._verdict, len(compared))
         super().__init__(compared, path, validation_only=True, leading=[section], title="Sweep")

@@ -1,5 +1,7 @@
 """What a worker does with a job, wherever it runs."""
 
+import gc
+import itertools
 import multiprocessing
 import pickle
 import threading
@@ -25,6 +27,8 @@ Tell = Callable[[float, float | None], None]
 KERAS_TURN = threading.Lock()
 """Keras's seed is global, so the threads of one process take turns to build and train networks."""
 
+_earlier_jobs = itertools.count()
+
 
 def train(job: "Job", data: Data, tell: Tell) -> Checkpoint:
     """Train the job in this process, and note on what."""
@@ -32,6 +36,8 @@ def train(job: "Job", data: Data, tell: Tell) -> Checkpoint:
     from digit_keras.network.backend import find_device
 
     with KERAS_TURN:
+        if next(_earlier_jobs):
+            gc.collect()  # compiled functions hold an earlier job's pictures in reference cycles
         trained = train_member(job, Examples(*data), lambda now: tell(now.share_done, now.loss))
     return replace(trained, device=find_device(job.device).describe(job.recipe))
 
