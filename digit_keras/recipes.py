@@ -101,7 +101,7 @@ ARCHITECTURES = tuple(TUNED)
 RECIPES = ("tuned", "classic")
 
 _OWN_ARCHITECTURE = Recipe(epochs=3, start="zero head")
-_FINE_TUNING = Recipe(epochs=0.7, learning_rate=0.008, augment=0.5, start="as built")
+_FINE_TUNING = Recipe(epochs=0.7, learning_rate=0.016, augment=0.5, start="as built")
 
 
 def recipe_for(arch: str | None, name: str, *, fine_tuning: bool = False) -> Recipe:

@@ -67,6 +67,7 @@ def train_member(
     with device.scope():
         network = _new_network(job, pixels)
         structure.set_precision(network, device.precision(recipe))
+        structure.keep_statistics_fresh(network, schedule.steps)
         learner = Learner(network, recipe, pixels, labels, device, warps=schedule.warps)
         if progress.step:
             learner.restore(progress.state)

@@ -94,3 +94,10 @@ def set_precision(network: keras.Model, policy: str) -> None:
     """Have every layer compute in a Keras dtype policy. The weights stay float32."""
     for layer in (network, *_leaves(network)):
         layer.dtype_policy = policy
+
+
+def keep_statistics_fresh(network: keras.Model, steps: int) -> None:
+    """Batch normalisation's usual momentum, 0.99, leaves its averages stale after a short run."""
+    for layer in _leaves(network):
+        if isinstance(layer, keras.layers.BatchNormalization):
+            layer.momentum = min(layer.momentum, max(1 - 30 / steps, 0.5))

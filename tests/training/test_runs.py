@@ -141,7 +141,7 @@ def test_fine_tuning_learns_a_new_hand_and_is_not_scored_on_what_its_parent_saw(
         np.concatenate([sideways[300:600], mnist["x_train"][:100]]),
         np.concatenate([labels[300:600], mnist["y_train"][:100]]),
     )
-    settings = {"start_from": shared_run.path, "reports_dir": tmp_path, "epochs": 10}
+    settings = {"start_from": shared_run.path, "reports_dir": tmp_path}
     run = dk.train(data=(sideways[:300], labels[:300]), test_data=test, **settings)
     seen = run.record["data"]["counts"]["seen_before"]
     assert 80 < seen < 100 and run.scores["test"]["count"] == 400 - seen
