@@ -15,8 +15,8 @@ from PIL import Image
 from scipy import ndimage
 
 from digit_keras.data.inputs import read_inputs
-from digit_keras.data.photos import open_photo
-from digit_keras.data.shapes import bounds
+from digit_keras.data.photos.decoding import open_photo
+from digit_keras.data.photos.masks import bounds
 from digit_keras.environment import load_keras
 from digit_keras.records.run_folder import RunFolder
 

@@ -9,10 +9,10 @@ import pandas as pd
 from digit_keras.analysis.findings import Finding
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.outliers import oddness
+from digit_keras.data.cleaning import MISSING_LABEL
 from digit_keras.data.identity import picture_hashes
 from digit_keras.data.pictures import Pictures
 from digit_keras.data.sources import Dataset
-from digit_keras.data.values import MISSING_LABEL
 
 OUTLYING = 6
 """The oddness above which a picture is an outlier."""

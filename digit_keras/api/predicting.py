@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from digit_keras.api.run import Run, open_run
-from digit_keras.data import photos
 from digit_keras.data.inputs import Input, Inputs, read_inputs
+from digit_keras.data.photos import decoding
 from digit_keras.errors import DataError, SettingError
 from digit_keras.files import write_text
 from digit_keras.records.overwriting import file_destination
@@ -71,7 +71,7 @@ class Guesses:
 
     def _destination(self, path: str | PathLike[str], mark: str) -> Path:
         # In `--out *.png`, the shell hands the first picture to --out, so it is not an input.
-        if Path(path).suffix.lower() in photos.SUFFIXES:
+        if Path(path).suffix.lower() in decoding.SUFFIXES:
             raise SettingError(f"{path} is the name of a picture. Name a .csv or .html file.")
         return file_destination(path, [*self._paths, self.run.path], mark=mark)
 

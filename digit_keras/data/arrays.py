@@ -8,12 +8,12 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from digit_keras.data import naming
-from digit_keras.data.frames import read_frame
+from digit_keras.data.cleaning import AREA, Origin, make_pictures, to_numbers
 from digit_keras.data.limits import LIMITS, check_limit
+from digit_keras.data.locations import naming
+from digit_keras.data.locations.storage import open_zip, read_claimed
 from digit_keras.data.pictures import SIDE, Pictures
-from digit_keras.data.storage import open_zip, read_claimed
-from digit_keras.data.values import AREA, Origin, make_pictures, to_numbers
+from digit_keras.data.tables.dataframes import read_frame
 from digit_keras.errors import DataError
 
 NPY_MAGIC = np.lib.format.MAGIC_PREFIX

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from digit_keras.data import naming, photos, storage
-from digit_keras.data.framing import frame, is_on_black
+from digit_keras.data.cleaning import row_numbers
 from digit_keras.data.limits import check_limit
+from digit_keras.data.locations import naming, storage
+from digit_keras.data.photos import decoding
+from digit_keras.data.photos.framing import frame, is_on_black
 from digit_keras.data.pictures import SIDE, Pictures
 from digit_keras.data.sources import read_pictures
-from digit_keras.data.values import row_numbers
 from digit_keras.errors import DataError
 
 Input: TypeAlias = str | os.PathLike[str] | Image.Image | np.ndarray | pd.DataFrame
@@ -79,7 +80,7 @@ class _Reader:
         elif isinstance(item, Image.Image):
             self.sources.append("the given picture")
             with self.noting_failure():
-                self.add_photo(photos.plain_photo(item, f"Picture {self.count + 1}"))
+                self.add_photo(decoding.plain_photo(item, f"Picture {self.count + 1}"))
         elif isinstance(item, pd.DataFrame):
             self.sources.append("the given DataFrame")
             self.add_table(read_pictures(item))
@@ -106,7 +107,9 @@ class _Reader:
             check_limit(path, len(files), "pictures")
             for file in files:
                 with self.noting_failure(), storage.naming_damage(file), file.open("rb") as stream:
-                    self.add_photo(photos.open_photo(cast(IO[bytes], stream), str(file)), str(file))
+                    self.add_photo(
+                        decoding.open_photo(cast(IO[bytes], stream), str(file)), str(file)
+                    )
         if not files:
             self.add_table(read_pictures(name))
 
@@ -128,7 +131,7 @@ class _Reader:
         stack = _as_stack(array)
         if stack.shape[1:] != (SIDE, SIDE) or len(stack) == 1:
             for pixels in stack:
-                self.add_photo(photos.plain_photo(Image.fromarray(pixels), _ARRAY))
+                self.add_photo(decoding.plain_photo(Image.fromarray(pixels), _ARRAY))
             return
         # A batch on black is a data set, which a model is trained on just as it is.
         first, framed = self.count, stack.copy()
@@ -162,7 +165,7 @@ class _Reader:
 
 
 def _is_photo(file: storage.Location) -> bool:
-    return file.suffix.lower() in photos.SUFFIXES
+    return file.suffix.lower() in decoding.SUFFIXES
 
 
 def _as_stack(given: Any) -> np.ndarray:
@@ -187,4 +190,4 @@ def _as_stack(given: Any) -> np.ndarray:
             f"An array of shape {array.shape} holds no pictures. Give one as (height, width) or "
             "(height, width, channels), or many as (n, height, width) or (n, 784)."
         )
-    return photos.eight_bit(stack, _ARRAY)
+    return decoding.eight_bit(stack, _ARRAY)

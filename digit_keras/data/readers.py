@@ -7,14 +7,16 @@ from typing import IO, cast
 
 import numpy as np
 
-from digit_keras.data import arrays, finding, naming, photos
-from digit_keras.data.frames import read_parquet
-from digit_keras.data.framing import frame
+from digit_keras.data import arrays
+from digit_keras.data.cleaning import class_name
 from digit_keras.data.limits import check_limit
+from digit_keras.data.locations import finding, naming
+from digit_keras.data.locations.storage import Location, contents, naming_damage, open_bytes
+from digit_keras.data.photos import decoding
+from digit_keras.data.photos.framing import frame
 from digit_keras.data.pictures import Pictures
-from digit_keras.data.storage import Location, contents, naming_damage, open_bytes
-from digit_keras.data.tables import read_table
-from digit_keras.data.values import class_name
+from digit_keras.data.tables.dataframes import read_parquet
+from digit_keras.data.tables.text import read_table
 from digit_keras.errors import DataError
 
 _PARQUET_MAGIC = b"PAR1"
@@ -121,9 +123,9 @@ def _photos_under(folder: Location, depth: int) -> Iterator[Location]:
 
 def _decode(files: list[Location]) -> np.ndarray:
     if isinstance(files[0], Path):
-        return photos.read_photos(cast(list[Path], files))
+        return decoding.read_photos(cast(list[Path], files))
     framed = []
     for file in files:
         with naming_damage(file), file.open("rb") as stream:
-            framed.append(frame(photos.open_photo(cast(IO[bytes], stream), str(file))))
+            framed.append(frame(decoding.open_photo(cast(IO[bytes], stream), str(file))))
     return np.array(framed)

@@ -10,13 +10,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from digit_keras.data import finding, naming
 from digit_keras.data.arrays import array_pictures
-from digit_keras.data.forms import SubmissionForm, read_form
+from digit_keras.data.cleaning import MISSING_LABEL
 from digit_keras.data.limits import check_limit
+from digit_keras.data.locations import finding, naming
 from digit_keras.data.pictures import Pictures
 from digit_keras.data.readers import read_location, read_npz_part
-from digit_keras.data.values import MISSING_LABEL
+from digit_keras.data.submission_form import SubmissionForm, read_form
 from digit_keras.environment import kaggle_root
 from digit_keras.errors import DataError
 

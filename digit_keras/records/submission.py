@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from digit_keras.data.forms import SubmissionForm
 from digit_keras.data.pictures import Pictures
+from digit_keras.data.submission_form import SubmissionForm
 from digit_keras.records.spreadsheet import write_csv
 
 

@@ -16,8 +16,8 @@ from data_samples import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from digit_keras.data.numerals import parse_numbers
 from digit_keras.data.sources import read_pictures
+from digit_keras.data.tables.numerals import parse_numbers
 from digit_keras.errors import DataError
 
 TABLE = rows()

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw
 
-from digit_keras.data.framing import frame
+from digit_keras.data.photos.framing import frame
 
 # Each stroke is a run of points in a unit square. None of the shapes is symmetrical.
 STROKES = {

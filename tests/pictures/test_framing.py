@@ -7,8 +7,8 @@ from pages import STROKES, likeness, page, photograph, rule, write
 from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
-from digit_keras.data.framing import frame
-from digit_keras.data.shapes import bounds, pen_width
+from digit_keras.data.photos.framing import frame
+from digit_keras.data.photos.masks import bounds, pen_width
 
 
 def speckled(sheet):

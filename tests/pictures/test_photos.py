@@ -3,13 +3,13 @@ import pytest
 from pages import likeness, page, write
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
-from digit_keras.data import photos
+from digit_keras.data.photos import decoding
 from digit_keras.errors import DataError
 
 
 def read(image, path, **options):
     image.save(path, **options)
-    return photos.read_photos([path])[0]
+    return decoding.read_photos([path])[0]
 
 
 @pytest.mark.parametrize(
@@ -69,14 +69,14 @@ def test_exif_turns_the_picture_upright(tmp_path, name, orientation, turn):
 def test_a_50_megapixel_photo_is_held_small(tmp_path):
     path = tmp_path / "a.jpg"
     assert likeness(read(write(page((8160, 6120), mode="L"), height=400, pen=16), path)) > 0.95
-    assert max(photos.open_photo(path, "a").size) < 2 * photos.WORKING_SIDE
+    assert max(decoding.open_photo(path, "a").size) < 2 * decoding.WORKING_SIDE
 
 
 @pytest.mark.parametrize("side", [12_000, 60_000])
 def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path, side):
     (tmp_path / "huge.pgm").write_text(f"P5 {side} {side} 255 ")
     with pytest.raises(DataError, match=r"huge\.pgm is past the limit of 120 megapixels"):
-        photos.read_photos([tmp_path / "huge.pgm"])
+        decoding.read_photos([tmp_path / "huge.pgm"])
 
 
 def test_unreadable_files_are_named_with_the_cause(tmp_path):
@@ -86,4 +86,4 @@ def test_unreadable_files_are_named_with_the_cause(tmp_path):
     causes = {"cut.png": "is damaged", "text.jpg": "is not a PNG", "gone.png": "cannot be opened"}
     for name, cause in causes.items():
         with pytest.raises(DataError, match=f"{name} {cause}"):
-            photos.read_photos([tmp_path / "whole.png", tmp_path / name])
+            decoding.read_photos([tmp_path / "whole.png", tmp_path / name])

@@ -7,10 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from digit_keras.data import unnamed
-from digit_keras.data.limits import check_limit
-from digit_keras.data.pictures import SIDE, Pictures
-from digit_keras.data.values import (
+from digit_keras.data.cleaning import (
     AREA,
     Origin,
     class_name,
@@ -19,6 +16,9 @@ from digit_keras.data.values import (
     to_number,
     to_numbers,
 )
+from digit_keras.data.limits import check_limit
+from digit_keras.data.pictures import SIDE, Pictures
+from digit_keras.data.tables import headerless
 from digit_keras.errors import DataError
 
 LABEL_NAME = re.compile(r"labels?|class(es)?|digits?|targets?|y|category|character|letter")
@@ -98,18 +98,18 @@ def table_pictures(
 ) -> Pictures:
     """Make pictures from the `numbers` in `layout.pixels` and the values in `layout.others`."""
     labels = None if layout.label is None else others[layout.label]
-    ids = None if layout.id is None or unnamed.is_empty(others[layout.id]) else others[layout.id]
+    ids = None if layout.id is None or headerless.is_empty(others[layout.id]) else others[layout.id]
     run = layout.run
     if layout.spare and len(numbers):
         ends = [others[i] for i in run[: layout.spare] + run[AREA:]]
-        start = unnamed.first_pixel(ends, numbers, origin.source)
+        start = headerless.first_pixel(ends, numbers, origin.source)
         extras = {layout.names[i]: others[i] for i in run[:start] + run[start + AREA :]}
-        labels, ids = unnamed.labels_and_ids(extras, labels, ids, origin.source)
+        labels, ids = headerless.labels_and_ids(extras, labels, ids, origin.source)
         corners = [compact(to_numbers(values))[:, None] for values in ends]
         before, after = corners[start : layout.spare], corners[layout.spare : layout.spare + start]
         numbers, run = np.hstack([*before, numbers, *after]), run[start : start + AREA]
     elif not layout.is_named:
-        unnamed.check_all_are_pixels(numbers, origin.source)
+        headerless.check_all_are_pixels(numbers, origin.source)
     origin = replace(origin, pixel_names=[layout.names[i] for i in run])
     return make_pictures(numbers, labels, ids, origin, strict=strict)
 

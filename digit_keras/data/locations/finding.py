@@ -3,10 +3,10 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from digit_keras.data import naming
 from digit_keras.data.limits import check_limit
-from digit_keras.data.photos import SUFFIXES
-from digit_keras.data.storage import Location, contents, siblings_of, zip_as_folder
+from digit_keras.data.locations import naming
+from digit_keras.data.locations.storage import Location, contents, siblings_of, zip_as_folder
+from digit_keras.data.photos.decoding import SUFFIXES
 from digit_keras.errors import DataError
 
 _DEEPEST = 8

@@ -11,11 +11,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from digit_keras.data import columns
+from digit_keras.data.cleaning import AREA, Origin, to_number
 from digit_keras.data.limits import LIMITS, check_limit
-from digit_keras.data.numerals import parse_numbers
 from digit_keras.data.pictures import SIDE, Pictures
-from digit_keras.data.values import AREA, Origin, to_number
+from digit_keras.data.tables import columns
+from digit_keras.data.tables.numerals import parse_numbers
 from digit_keras.errors import DataError
 
 _LINES_AT_ONCE = 64  # Small enough for a block to stay in the processor's cache.

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from digit_keras.data import columns
-from digit_keras.data.framing import frame
+from digit_keras.data.cleaning import AREA, Origin, compact, to_numbers
 from digit_keras.data.limits import check_limit
-from digit_keras.data.photos import open_photo
+from digit_keras.data.photos.decoding import open_photo
+from digit_keras.data.photos.framing import frame
 from digit_keras.data.pictures import Pictures
-from digit_keras.data.values import AREA, Origin, compact, to_numbers
+from digit_keras.data.tables import columns
 from digit_keras.errors import DataError
 
 _ROWS_AT_ONCE = 4096

@@ -13,7 +13,7 @@ from typing import IO, cast
 from weakref import WeakKeyDictionary
 
 from digit_keras.data.limits import check_limit
-from digit_keras.data.naming import natural_key
+from digit_keras.data.locations.naming import natural_key
 from digit_keras.errors import DataError
 
 Location = Path | zipfile.Path

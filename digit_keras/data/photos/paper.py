@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from digit_keras.data.shapes import bounds, centrality, outline, quantiles, solidity
+from digit_keras.data.photos.masks import bounds, centrality, outline, quantiles, solidity
 
 WIDEST_STROKE = 0.4
 """As a share of the picture's longer side."""

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-from digit_keras.data.values import compact, to_number
+from digit_keras.data.cleaning import compact, to_number
 
 
 def parse_numbers(lines: list[str], separator: str, width: int) -> np.ndarray | None:

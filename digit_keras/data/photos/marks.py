@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from digit_keras.data.shapes import Box, border, bounds, centrality, quantiles
+from digit_keras.data.photos.masks import Box, border, bounds, centrality, quantiles
 
 FAINTEST = 0.06
 """Ink is at least this much darker than its paper."""

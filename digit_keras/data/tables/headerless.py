@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from digit_keras.data.values import compact, to_numbers
+from digit_keras.data.cleaning import compact, to_numbers
 from digit_keras.errors import DataError
 
 _FIX = "Add a header that names the columns: label (and id, if any), pixel0 to pixel783."

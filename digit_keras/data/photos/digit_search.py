@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from digit_keras.data import paper
-from digit_keras.data.marks import FAINTEST, Mark, main_mark
-from digit_keras.data.ruling import without_ruling
-from digit_keras.data.shapes import outline, pen_width, quantiles, solidity
+from digit_keras.data.photos import paper
+from digit_keras.data.photos.marks import FAINTEST, Mark, main_mark
+from digit_keras.data.photos.masks import outline, pen_width, quantiles, solidity
+from digit_keras.data.photos.ruling import without_ruling
 
 SEARCH_SIDE = 360
 """A page is searched at this size at most; a small digit is then looked at more closely."""

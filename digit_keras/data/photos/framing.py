@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from digit_keras.data.ink import find_digit
+from digit_keras.data.photos.digit_search import find_digit
+from digit_keras.data.photos.masks import border, bounds, pen_width, quantiles
 from digit_keras.data.pictures import SIDE
-from digit_keras.data.shapes import border, bounds, pen_width, quantiles
 
 BOX = 20
 PEN = 2.1

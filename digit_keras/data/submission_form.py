@@ -7,11 +7,11 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from digit_keras.data.columns import ID_NAME, LABEL_NAME, plain_name
+from digit_keras.data.cleaning import row_numbers
 from digit_keras.data.limits import LIMITS, check_limit
+from digit_keras.data.locations.storage import Location, open_bytes
 from digit_keras.data.pictures import Pictures
-from digit_keras.data.storage import Location, open_bytes
-from digit_keras.data.values import row_numbers
+from digit_keras.data.tables.columns import ID_NAME, LABEL_NAME, plain_name
 from digit_keras.errors import DataError
 
 _FIX = "Use the sample that came with this test data, or remove it to get ImageId,Label from 1."

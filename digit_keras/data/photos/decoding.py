@@ -9,9 +9,9 @@ from typing import IO
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from digit_keras.data.framing import frame
+from digit_keras.data.photos.framing import frame
+from digit_keras.data.photos.masks import quantiles
 from digit_keras.data.pictures import SIDE
-from digit_keras.data.shapes import quantiles
 from digit_keras.errors import DataError
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF")

@@ -1,0 +1,1 @@
+"""From a photo, a scan or a drawing to a picture in MNIST's form."""

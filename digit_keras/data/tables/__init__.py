@@ -1,0 +1,1 @@
+"""Reading tables with one picture in each row: text, Parquet and DataFrames."""
