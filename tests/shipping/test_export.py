@@ -44,7 +44,7 @@ def test_an_ensemble_answers_as_its_run_did(ensemble, mnist, tmp_path, capfd, na
 
 
 def test_the_examples_in_the_docs_read_a_one(shared_run, tmp_path, monkeypatch, capsys):
-    docs = (Path(__file__).parents[1] / "docs" / "export.md").read_text(encoding="utf-8")
+    docs = (Path(__file__).parents[2] / "docs" / "export.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     for format, out in re.findall(r"--format (\w+) --out (\S+)", docs):
         shared_run.export(format, out)
