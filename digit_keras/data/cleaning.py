@@ -63,7 +63,7 @@ def make_pictures(
             flaws.append(_flaws(missing, "label", np.full(len(missing), np.nan)))
 
     source = origin.source
-    if _is_dark_on_light(pixels):
+    if is_dark_on_light(pixels):
         pixels, source = 255 - pixels, f"{source} (inverted to light on dark)"
     return Pictures(
         pixels.reshape(-1, SIDE, SIDE),
@@ -72,6 +72,13 @@ def make_pictures(
         source,
         pd.concat(flaws).sort_values("row", kind="stable", ignore_index=True) if flaws else None,
     )
+
+
+def is_dark_on_light(pixels: np.ndarray) -> bool:
+    """Whether a set of pictures, taken as a whole, has a light background."""
+    sample = pixels[:: len(pixels) // 1000 + 1].reshape(-1, AREA)
+    border = sample[:, _BORDER]
+    return bool((border > 127).mean() > 0.9 and sample.mean() <= border.mean())
 
 
 def row_numbers(count: int) -> np.ndarray:
@@ -165,12 +172,6 @@ def _bad_pixel(place: str, column: str, value: float, top: int) -> DataError:
 def _flaws(rows: np.ndarray, columns: np.ndarray | str, values: np.ndarray) -> pd.DataFrame:
     kinds = np.where(np.isnan(values), "missing", "out of range")
     return pd.DataFrame({"row": rows, "column": columns, "kind": kinds, "value": values})
-
-
-def _is_dark_on_light(pixels: np.ndarray) -> bool:
-    sample = pixels[:: len(pixels) // 1000 + 1]
-    border = sample[:, _BORDER]
-    return bool((border > 127).mean() > 0.9 and sample.mean() <= border.mean())
 
 
 def _distinct_text(values: np.ndarray, origin: Origin) -> tuple[np.ndarray, list[str]]:

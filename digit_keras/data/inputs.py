@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from digit_keras.data.cleaning import row_numbers
+from digit_keras.data.cleaning import is_dark_on_light, row_numbers
 from digit_keras.data.limits import check_limit
 from digit_keras.data.locations import naming, storage
 from digit_keras.data.photos import decoding
@@ -133,12 +133,17 @@ class _Reader:
             for pixels in stack:
                 self.add_photo(decoding.plain_photo(Image.fromarray(pixels), _ARRAY))
             return
-        # A batch on black is a data set, which a model is trained on just as it is.
-        first, framed = self.count, stack.copy()
-        for row in np.flatnonzero(~is_on_black(stack)).tolist():
-            self.thumbnails[first + row] = photo = Image.fromarray(stack[row])
-            framed[row] = frame(photo)
-        self.append(framed, row_numbers(first + len(stack))[first:])
+        self.add_batch(stack)
+
+    def add_batch(self, stack: np.ndarray) -> None:
+        """Many 28×28 pictures are a data set, and must reach the model as they do in training."""
+        first, inverted = self.count, is_dark_on_light(stack)
+        pixels = 255 - stack if inverted else stack.copy()
+        for row in np.flatnonzero(inverted | ~is_on_black(stack)).tolist():
+            self.thumbnails[first + row] = original = Image.fromarray(stack[row])
+            if not inverted:  # a stray on paper, among pictures on black
+                pixels[row] = frame(original)
+        self.append(pixels, row_numbers(first + len(stack))[first:])
 
     def add_photo(self, photo: Image.Image, name: str | None = None) -> None:
         pixels = frame(photo)

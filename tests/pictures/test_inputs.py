@@ -91,12 +91,20 @@ def test_rows_with_a_label_are_not_taken_for_one_wide_photo(digits):
     assert np.array_equal(read_inputs(rows).pictures.pixels, digits)
 
 
-def test_a_batch_on_white_is_framed_like_files():
+def test_training_and_predicting_treat_a_batch_on_white_alike(digits):
+    inputs = read_inputs(255 - digits)
+    trained_on = load_dataset((255 - digits, [7, 2, 1, 0, 4])).train.pixels
+    assert np.array_equal(inputs.pictures.pixels, trained_on)
+    assert np.array_equal(trained_on, digits)
+    assert np.array_equal(inputs.thumbnail(0), 255 - digits[0])
+
+
+def test_strays_on_white_in_a_batch_on_black_are_framed_like_files(digits):
     small = np.asarray(write(page((280, 280), mode="L"), height=220, pen=16).reduce(10))
-    inputs = read_inputs(np.stack([small, np.full_like(small, 255)]))
+    inputs = read_inputs(np.stack([small, np.full_like(small, 255), *digits]))
     assert np.array_equal(inputs.pictures.pixels[0], read_inputs(small).pictures.pixels[0])
     assert likeness(inputs.pictures.pixels[0]) > 0.88
-    assert inputs.blank.tolist() == [False, True]
+    assert inputs.blank.tolist() == [False, True] + [False] * 5
     assert np.array_equal(inputs.thumbnail(0), small)
 
 
