@@ -81,13 +81,9 @@ def predict(
     """Read pictures with a finished run. Exits with 1 if any file could not be read."""
     from digit_keras.api.predicting import predict
 
-    guesses = predict(dk.open_run(run), inputs)
-    if out:
-        guesses.write_csv(out)
-    else:
+    guesses = predict(dk.open_run(run), inputs, out=out, report=report)
+    if out is None:
         print(guesses.csv_text(), end="")
-    if report:
-        guesses.write_report(report)
     if guesses.failures:
         sys.exit("\n".join(f"Error: {failure}" for failure in guesses.failures))
 

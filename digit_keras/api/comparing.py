@@ -1,11 +1,9 @@
 """Comparing finished runs, or architectures that are trained for the purpose."""
 
 import re
-import secrets
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,17 +13,15 @@ import pandas as pd
 from digit_keras.analysis.comparison import rankings, standings
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
+from digit_keras.api.arguments import AnyPath, comma_separated
 from digit_keras.api.showing import Page
-from digit_keras.api.training import train_plans
+from digit_keras.api.training import plans_on_one_split, train_plans
 from digit_keras.config import Config
-from digit_keras.engine.plan import Plan, make_plan, plan_like
 from digit_keras.errors import RunError, SettingError, TrainingError
-from digit_keras.records.destinations import page_path
+from digit_keras.records.destinations import group_name, page_path
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.comparison_report import comparison_sections
 from digit_keras.report.page import Section
-
-Location = str | PathLike[str]
 
 # What we add to an architecture's name when the user gives no run_name.
 _MADE_UP = re.compile(r"^compare-\d{8}-\d{6}-\w{4}-(?=.)|(?<=.)-\d{8}-\d{6}$")
@@ -40,7 +36,7 @@ class Comparison(Page):
 
     def __init__(
         self,
-        runs: Mapping[str, Location],
+        runs: Mapping[str, AnyPath],
         path: Path,
         *,
         validation_only: bool = False,
@@ -77,10 +73,10 @@ class Comparison(Page):
 
 
 def compare(
-    runs: Location | Iterable[Location] | None = None,
+    runs: AnyPath | Iterable[AnyPath] | None = None,
     *,
     archs: str | Iterable[str | Callable[[int], Any]] | None = None,
-    out: Location | None = None,
+    out: AnyPath | None = None,
     **settings: Any,
 ) -> Comparison:
     """Compare finished `runs`, and `archs` after training each with `settings` on one split.
@@ -93,7 +89,7 @@ def compare(
     folders = [folder for run in _items(runs) for folder in _find(run, reports)]
     chosen = [arch for item in _items(archs) for arch in _split(item)]
     _refuse_misplaced({name for name, value in settings.items() if value is not None}, chosen)
-    name = base.run_name or f"compare-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    name = base.run_name or group_name("compare")
     configs = _named([replace(base, arch=arch) for arch in chosen], name)
     if len(folders) + len(configs) < 2:
         raise SettingError(
@@ -112,9 +108,7 @@ def _items(value: Any) -> list[Any]:
 
 
 def _split(item: Any) -> list[Any]:
-    if not isinstance(item, str):
-        return [item]
-    return [word.strip() for word in item.split(",") if word.strip()]
+    return comma_separated(item) if isinstance(item, str) else [item]
 
 
 def _find(run: Any, reports: Path) -> list[Path]:
@@ -124,7 +118,7 @@ def _find(run: Any, reports: Path) -> list[Path]:
     if len(places) > 1:
         raise RunError(f"'{path}' may be {' or '.join(map(str, places))}. Give its whole path.")
     if not places and "," in str(path):
-        return [folder for part in _split(str(path)) for folder in _find(part, reports)]
+        return [folder for part in comma_separated(str(path)) for folder in _find(part, reports)]
     if not places:
         raise RunError(
             f"There is no run '{path}', either as a path from {Path.cwd()} or inside {reports}. "
@@ -154,15 +148,6 @@ def _named(configs: list[Config], run_name: str) -> list[Config]:
         replace(config, run_name=f"{run_name}-{arch}")
         for config, arch in zip(configs, archs, strict=True)
     ]
-
-
-def plans_on_one_split(configs: Sequence[Config]) -> list[Plan]:
-    """Plans that share one reading of the data and one split."""
-    shares = {config.recipe_for().validation for config in configs}
-    if len(shares) > 1:  # The classic recipe holds out less for the mlp than for the rest.
-        configs = [replace(config, validation=max(shares)) for config in configs]
-    first = make_plan(configs[0])
-    return [plan_like(first, config) for config in configs]
 
 
 def _trained(configs: list[Config], run_name: str) -> list[Path]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from digit_keras.api.run import Run
 from digit_keras.errors import SettingError, unknown
-from digit_keras.records.overwriting import file_destination
+from digit_keras.records.destinations import file_destination
 
 if TYPE_CHECKING:
     from digit_keras.engine.export import Export

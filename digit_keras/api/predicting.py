@@ -11,18 +11,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from digit_keras.api.arguments import AnyPath, comma_separated
 from digit_keras.api.run import Run, open_run
 from digit_keras.data.inputs import Input, Inputs, read_inputs
 from digit_keras.data.photos import decoding
 from digit_keras.errors import DataError, SettingError
 from digit_keras.files import write_text
-from digit_keras.records.overwriting import file_destination
+from digit_keras.records.destinations import file_destination
 from digit_keras.records.spreadsheet import csv_text
 
 if TYPE_CHECKING:
     from digit_keras.report.page import Section
 
 _TITLE = "Guesses by"
+# An earlier result, which may be replaced, is known by how it starts.
+_CSV_MARK, _PAGE_MARK = "id,label,confidence\n", f"<title>{_TITLE} "
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +36,8 @@ class Guesses:
     inputs: Inputs
     probabilities: np.ndarray
     """A row for each picture, and a column for each of the run's classes."""
-    _paths: Sequence[Path]
+    _sources: Sequence[Path]
+    """The inputs and the run folder, which no result may overwrite."""
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -59,21 +63,15 @@ class Guesses:
     def csv_text(self) -> str:
         return csv_text(self.table)
 
-    def write_csv(self, path: str | PathLike[str]) -> None:
-        write_text(self._destination(path, ",".join(self.table.columns) + "\n"), self.csv_text())
+    def write_csv(self, path: AnyPath) -> None:
+        write_text(_destination(path, self._sources, _CSV_MARK), self.csv_text())
 
-    def write_report(self, path: str | PathLike[str]) -> None:
+    def write_report(self, path: AnyPath) -> None:
         """Write a page with each original, what the model saw, and the likeliest answers."""
         from digit_keras.report.page import write_page
 
-        destination = self._destination(path, f"<title>{_TITLE} ")
+        destination = _destination(path, self._sources, _PAGE_MARK)
         write_page(destination, f"{_TITLE} {self.run.name}", self._sections, subtitle=str(self.run))
-
-    def _destination(self, path: str | PathLike[str], mark: str) -> Path:
-        # In `--out *.png`, the shell hands the first picture to --out, so it is not an input.
-        if Path(path).suffix.lower() in decoding.SUFFIXES:
-            raise SettingError(f"{path} is the name of a picture. Name a .csv or .html file.")
-        return file_destination(path, [*self._paths, self.run.path], mark=mark)
 
     @cached_property
     def _sections(self) -> list["Section"]:
@@ -89,12 +87,40 @@ class Guesses:
         return "".join(section._repr_html_() for section in self._sections)
 
 
-def predict(run: Run, *inputs: Input | Iterable[Input]) -> Guesses:
-    """Answer every picture that can be read. Keras starts only once there is one."""
+def predict(
+    run: Run,
+    *inputs: Input | Iterable[Input],
+    out: AnyPath | None = None,
+    report: AnyPath | None = None,
+) -> Guesses:
+    """Answer every picture that can be read, and write the table to `out` and a page to `report`.
+
+    Keras starts only once there is a picture, and both places are known to be free.
+    """
     items = [item for given in inputs for item in _items(given)]
-    read = read_inputs(items)
     paths = [Path(item).expanduser() for item in items if isinstance(item, str | PathLike)]
-    return Guesses(run, read, run.probabilities(read.pictures.pixels), paths)
+    sources = [*paths, run.path]
+    places = [
+        _destination(path, sources, mark)
+        for path, mark in [(out, _CSV_MARK), (report, _PAGE_MARK)]
+        if path is not None
+    ]
+    if len(set(places)) < len(places):
+        raise SettingError(f"The table and the page cannot both go to {out}. Name two files.")
+    read = read_inputs(items)
+    guesses = Guesses(run, read, run.probabilities(read.pictures.pixels), sources)
+    if out is not None:
+        guesses.write_csv(out)
+    if report is not None:
+        guesses.write_report(report)
+    return guesses
+
+
+def _destination(path: AnyPath, sources: Sequence[Path], mark: str) -> Path:
+    # In `--out *.png`, the shell hands the first picture to --out, so it is not an input.
+    if Path(path).suffix.lower() in decoding.SUFFIXES:
+        raise SettingError(f"{path} is the name of a picture. Name a .csv or .html file.")
+    return file_destination(path, sources, mark=mark)
 
 
 def _items(given: Any) -> Iterable[Input]:
@@ -115,11 +141,8 @@ def predict_and_save(
     elif isinstance(inputs, str | int):  # papermill gives a number, or several paths as one text
         text = str(inputs)
         whole = "," not in text or os.path.lexists(Path(text).expanduser())
-        inputs = [text] if whole else [part.strip() for part in text.split(",") if part.strip()]
-    guesses = predict(run, inputs)
-    guesses.write_csv(str(out))
-    guesses.write_report(Path(str(out).removesuffix(".csv") + ".html"))
-    return guesses
+        inputs = [text] if whole else comma_separated(text)
+    return predict(run, inputs, out=str(out), report=str(out).removesuffix(".csv") + ".html")
 
 
 def _printable(text: str) -> str:

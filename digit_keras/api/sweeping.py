@@ -4,20 +4,19 @@ import hashlib
 import itertools
 import math
 import re
-import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from digit_keras.analysis.sweep import rank_settings, verdict
-from digit_keras.api.comparing import Comparison, Location, plans_on_one_split
+from digit_keras.api.arguments import AnyPath, comma_separated
+from digit_keras.api.comparing import Comparison
 from digit_keras.api.run import Run
-from digit_keras.api.training import train_plans
+from digit_keras.api.training import plans_on_one_split, train_plans
 from digit_keras.config import SETTINGS, Config
 from digit_keras.errors import SettingError, TrainingError, unknown
-from digit_keras.records.destinations import page_path
+from digit_keras.records.destinations import group_name, page_path
 from digit_keras.report.sweep_section import sweep_section
 
 MOST_RUNS = 200  # each holds a lock, and macOS allows a process 256 open files
@@ -84,7 +83,7 @@ def sweep(
     grid: Mapping[str, Sequence[Any]],
     *,
     seeds: int = 3,
-    out: Location | None = None,
+    out: AnyPath | None = None,
     **settings: Any,
 ) -> Sweep:
     """Train each combination in `grid`, such as {"epochs": [1, 2]}, with each of `seeds` seeds.
@@ -94,7 +93,7 @@ def sweep(
     """
     base = Config.from_settings(settings)
     choices = _choices(_checked(grid, seeds, settings), base)
-    name = base.run_name or f"sweep-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    name = base.run_name or group_name("sweep")
     plans = plans_on_one_split(
         [
             replace(base, **choice, seed=seed, run_name=_run_name(name, label, seed))
@@ -123,12 +122,8 @@ def parse_grid(words: Iterable[str]) -> dict[str, list[str]]:
                 f"A sweep takes a setting and its values, with no spaces, such as "
                 f"arch=tiny,fast, but got {word!r}."
             )
-        grid.setdefault(name.strip().replace("-", "_"), []).extend(_words(values))
+        grid.setdefault(name.strip().replace("-", "_"), []).extend(comma_separated(values))
     return grid
-
-
-def _words(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",") if word.strip()]
 
 
 def _checked(grid: Any, seeds: Any, settings: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -147,7 +142,7 @@ def _checked(grid: Any, seeds: Any, settings: Mapping[str, Any]) -> dict[str, li
             raise SettingError(f"{name} cannot be swept: {_NOT_SWEPT[name]}. Give it one value.")
         if settings.get(name) is not None:
             raise SettingError(f"{name} is both in the grid and set. Leave one of them out.")
-        values = _words(values) if isinstance(values, str) else values
+        values = comma_separated(values) if isinstance(values, str) else values
         lists[name] = list(values) if isinstance(values, Iterable) else [values]
         if not lists[name]:
             raise SettingError(f"The grid has no values for {name}. Give some, or leave it out.")

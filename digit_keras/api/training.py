@@ -4,11 +4,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from digit_keras.api.run import Run
 from digit_keras.config import Config
-from digit_keras.engine.plan import Plan, make_plan
+from digit_keras.engine.plan import Plan, make_plan, plan_like
 from digit_keras.engine.workers.pools import connect
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError, TrainingError
@@ -26,6 +27,15 @@ def train(**settings: Any) -> Run:
     if isinstance(outcome, TrainingError):
         raise outcome
     return outcome
+
+
+def plans_on_one_split(configs: Sequence[Config]) -> list[Plan]:
+    """Plans that share one reading of the data and one split."""
+    shares = {config.recipe_for().validation for config in configs}
+    if len(shares) > 1:  # The classic recipe holds out less for the mlp than for the rest.
+        configs = [replace(config, validation=max(shares)) for config in configs]
+    first = make_plan(configs[0])
+    return [plan_like(first, config) for config in configs]
 
 
 def train_plans(plans: Sequence[Plan], run_name: str | None = None) -> list[Run | TrainingError]:

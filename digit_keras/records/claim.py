@@ -1,10 +1,8 @@
 """Getting a run folder to oneself: a new one, or the one where this same run was begun."""
 
-import itertools
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from digit_keras.errors import RunError
 from digit_keras.files import DRAFT_PREFIX
+from digit_keras.records.destinations import making_folders, new_folder
 from digit_keras.records.run_folder import Record, RunFolder
 
 # These say where and how a run is made, not what it is. Fingerprints stand for the paths.
@@ -73,29 +72,12 @@ def staged_results(folder: RunFolder) -> Iterator[RunFolder]:
 
 
 def _make_folder(config: Record) -> Path:
-    reports = Path(config["reports_dir"])
-    try:
-        reports.mkdir(parents=True, exist_ok=True)
-        if config["run_name"]:
-            (path := reports / config["run_name"]).mkdir(exist_ok=True)
-            return path
-        return _make_new_folder(reports, f"{config['arch']}-{datetime.now():%Y%m%d-%H%M%S}")
-    except OSError as error:
-        raise RunError(
-            f"Cannot make the folder {error.filename}: {error.strerror}. "
-            "Choose another reports_dir or run_name."
-        ) from None
-
-
-def _make_new_folder(reports: Path, stem: str) -> Path:
-    suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-    while True:
-        path = reports / f"{stem}{next(suffixes)}"
-        try:
-            path.mkdir()  # of two runs that try at once, only one succeeds
-        except FileExistsError:
-            continue
-        return path
+    if not config["run_name"]:
+        return new_folder(config["reports_dir"], None, config["arch"])
+    path = Path(config["reports_dir"], config["run_name"])
+    with making_folders("reports_dir or run_name"):
+        path.mkdir(parents=True, exist_ok=True)
+    return path
 
 
 def _has_other_files(path: Path) -> bool:

@@ -1,8 +1,9 @@
-"""Where results that are not runs go. Each place is checked before the work that fills it."""
+"""Where results go. Each place is checked before the work that fills it."""
 
 import itertools
 import os
-from collections.abc import Iterator
+import secrets
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -20,14 +21,39 @@ def page_path(out: str | os.PathLike[str] | None, reports_dir: str | Path, kind:
     # A slip such as `--out train.csv` must not cost the user that file.
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise SettingError(f"out must name an HTML file, such as {kind}.html, but got '{out}'.")
-    with _making_folders("out or reports_dir"):
+    with making_folders("out or reports_dir"):
         path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def file_destination(
+    out: str | os.PathLike[str], sources: Iterable[Path], *, mark: str | None = None
+) -> Path:
+    """The file to write for `out`, in a folder that exists.
+
+    It may not replace one of `sources`, nor a file inside one, unless that file has `mark` near
+    its start and so is an earlier result of the same kind.
+    """
+    named = Path(out).expanduser()
+    if named.exists() and not named.is_file():
+        raise SettingError(f"{out} is a folder or a device. Name a file to write.")
+    path = named.resolve()
+    for source in sources if path.exists() else ():
+        if not source.exists():
+            continue
+        inside = any(folder.samefile(source) for folder in {*path.parents, named.parent})
+        if path.samefile(source) or (inside and not _has_mark(path, mark)):
+            raise SettingError(
+                f"Writing {out} would overwrite {'a file in ' if inside else ''}{source}, "
+                "which this result is made from. Name another file."
+            )
+    path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
 
 def check_free(reports_dir: str | Path, run_name: str | None) -> None:
     """Refuse now what `new_folder` would refuse later."""
-    with _making_folders("reports_dir"):
+    with making_folders("reports_dir"):
         Path(reports_dir).mkdir(parents=True, exist_ok=True)
     if run_name and os.path.lexists(path := Path(reports_dir, run_name)):
         raise RunError(f"{path} holds an earlier result. Choose another run_name, or leave it out.")
@@ -38,21 +64,36 @@ def new_folder(reports_dir: str | Path, run_name: str | None, kind: str) -> Path
     names = itertools.repeat(run_name) if run_name else _names(kind)
     while True:
         check_free(reports_dir, run_name)
-        with _making_folders("reports_dir"), suppress(FileExistsError):
+        with making_folders("reports_dir"), suppress(FileExistsError):
             (path := Path(reports_dir, next(names))).mkdir()  # of two at once, one succeeds
             return path
 
 
-def _names(kind: str) -> Iterator[str]:
-    stem = f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
-    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+def group_name(kind: str) -> str:
+    """What the names of a comparison's or a sweep's runs start with, if the user gives none."""
+    return f"{_stamped(kind)}-{secrets.token_hex(2)}"
 
 
 @contextmanager
-def _making_folders(setting: str) -> Iterator[None]:
+def making_folders(setting: str) -> Iterator[None]:
+    """Turn a failure to make a folder into an error that names the setting to change."""
     try:
         yield
     except OSError as error:
         raise RunError(
             f"Cannot make the folder {error.filename}: {error.strerror}. Choose another {setting}."
         ) from None
+
+
+def _stamped(kind: str) -> str:
+    return f"{kind}-{datetime.now():%Y%m%d-%H%M%S}"
+
+
+def _names(kind: str) -> Iterator[str]:
+    stem = _stamped(kind)
+    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+
+
+def _has_mark(path: Path, mark: str | None) -> bool:
+    with path.open("rb") as file:
+        return mark is not None and mark.encode() in file.read(1000)

@@ -112,10 +112,14 @@ def test_bad_input_is_refused_before_keras_is_imported(shared_run, photos):
     Path("cut/model.keras").write_bytes(b"PK")
     script = f"""
 import sys, pytest, digit_keras as dk
+from digit_keras.api.predicting import predict
 run = dk.open_run({str(shared_run.path)!r})
 for attempt in [
     lambda: run.predict("broken.png", "absent.csv"),
     lambda: run.predict(),
+    lambda: predict(run, "two.png", out="blank.png"),
+    lambda: predict(run, "two.png", report=run.folder.report_path),
+    lambda: predict(run, "two.png", out="both", report="./both"),
     lambda: run.export("onix", "model.onnx"),
     lambda: dk.open_run("cut").predict("two.png"),
 ]:
