@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from digit_keras.analysis import metrics
+from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.analysis.results import Results
 from digit_keras.api.showing import Page
 from digit_keras.config import Config
@@ -48,34 +48,20 @@ class Lesson:
         gradient_errors: pd.DataFrame,
     ) -> "LessonResult":
         """Score `predict`, from pixels to probabilities, and write all into a new folder."""
-        parts = {"validation": self.validation, "test": self.test}
-        pixels, labels, ids = (
-            np.concatenate([getattr(part, name) for part in parts.values()])
-            for name in ("pixels", "labels", "ids")
-        )
+        pixels = self.validation.joined(self.test).pixels
         probabilities, curves = predict(pixels), pd.DataFrame(history)
         if not (np.isfinite(probabilities).all() and np.isfinite(curves).all(axis=None)):
             raise TrainingError("The loss became NaN or infinite. Try a lower learning_rate.")
-        splits = np.repeat([*parts], [*map(len, parts.values())])
-        guesses = np.array(self.classes)[probabilities.argmax(axis=1)]
-        predictions = pd.DataFrame(
-            {"id": ids, "split": splits, "label": labels, "guess": guesses}
-            | {f"p_{name}": probabilities[:, at] for at, name in enumerate(self.classes)}
-        )
-        columns = pd.Index(self.classes).get_indexer(labels)
-        scores = {
-            name: metrics.score(columns[rows], probabilities[rows])
-            for name in parts
-            if (rows := (splits == name) & (columns >= 0)).any()
-        }
+        predictions = prediction_table(self.validation, self.test, probabilities, self.classes)
+        scores = split_scores(predictions, probabilities, self.classes)
 
         folder = RunFolder(new_folder(self.config.reports_dir, self.config.run_name, "scratch"))
         folder.write_arrays("weights", weights)
         folder.write_table("history", curves)
         folder.write_table("predictions", predictions)
         if len(self.test):
-            form = self._plan.dataset.form
-            write_submission(folder.submission_path, guesses[splits == "test"], self.test, form)
+            guesses = predictions["guess"].to_numpy()[len(self.validation) :]
+            write_submission(folder.submission_path, guesses, self.test, self._plan.dataset.form)
         results = Results(self._plan.intent() | {"scores": scores}, curves, predictions)
         return LessonResult(folder, results, pixels, gradient_errors)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from digit_keras.analysis import metrics
 from digit_keras.analysis.calibration import fit_temperature
+from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.data.identity import picture_hashes
 from digit_keras.data.pictures import Pictures
 from digit_keras.engine import probes
@@ -37,26 +37,20 @@ def evaluate(plan: Plan, networks: Sequence[keras.Model], folder: RunFolder) -> 
     logits = np.concatenate([held_out, logits_of(test.pixels)])
     if not np.isfinite(logits).all():
         raise TrainingError("The model's outputs are NaN or infinite. Try a lower learning_rate.")
-    fitted = fit_temperature(held_out, _columns(validation.labels, classes))
+    fitted = fit_temperature(held_out, pd.Index(classes).get_indexer(validation.labels))
     temperature = fitted or plan.recipe.temperature
 
     scored = validation.joined(test)
-    splits = np.repeat(["validation", "test"], [len(validation), len(test)])
     probabilities = softmax(logits / temperature, axis=1)
-    guesses = np.array(classes)[logits.argmax(axis=1)]
-    facts = {"id": scored.ids, "split": splits, "label": scored.labels, "guess": guesses}
-    predictions = pd.DataFrame(
-        facts | {f"p_{name}": column for name, column in zip(classes, probabilities.T, strict=True)}
-    )
+    predictions = prediction_table(validation, test, probabilities, classes)
 
     with whole_file(folder.model_path) as draft:
         probabilities_model(ensemble, temperature).save(draft)
     folder.write_table("predictions", predictions)
     folder.write_arrays("seen", {"hashes": np.union1d(plan.seen, picture_hashes(train.pixels))})
     if len(test):
-        write_submission(
-            folder.submission_path, guesses[len(validation) :], test, plan.dataset.form
-        )
+        guesses = predictions["guess"].to_numpy()[len(validation) :]
+        write_submission(folder.submission_path, guesses, test, plan.dataset.form)
     evidence = probes.gather(
         network=networks[0],
         predict=lambda pixels: softmax(logits_of(pixels) / temperature, axis=1),
@@ -68,13 +62,13 @@ def evaluate(plan: Plan, networks: Sequence[keras.Model], folder: RunFolder) -> 
     )
     folder.write_arrays("evidence", evidence)
 
-    labels, before = _columns(scored.labels, classes), None
+    before = None
     if plan.parent:
         parent: Predict = predictor(load_model(plan.parent.model_path))
-        before = _scores(labels, splits, parent(scored.pixels))
+        before = split_scores(predictions, parent(scored.pixels), classes)
     return {
         "calibration": {"temperature": temperature, "fitted": fitted is not None},
-        "scores": _scores(labels, splits, probabilities),
+        "scores": split_scores(predictions, probabilities, classes),
         "scores_before": before,
     }
 
@@ -87,19 +81,6 @@ def _out_of_fold(plan: Plan, networks: Sequence[keras.Model]) -> np.ndarray:
         own = logits_model(networks[fold * size : (fold + 1) * size], tta=plan.recipe.tta)
         logits[rows] = predictor(own)(pool.pixels[rows])
     return logits[plan.validation_rows]
-
-
-def _columns(labels: np.ndarray | None, classes: list[str]) -> np.ndarray:
-    """Each label's place among the classes; -1 for an unknown one."""
-    return pd.Index(classes).get_indexer(labels)
-
-
-def _scores(labels: np.ndarray, splits: np.ndarray, probabilities: np.ndarray) -> Record:
-    rows = {name: (splits == name) & (labels >= 0) for name in ("validation", "test")}
-    return {
-        name: metrics.score(labels[own], probabilities[own]) if own.any() else None
-        for name, own in rows.items()
-    }
 
 
 def _warped_examples(plan: Plan, train: Pictures) -> np.ndarray:
