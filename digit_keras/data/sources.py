@@ -84,11 +84,6 @@ def read_pictures(source: Source, *, strict: bool = True) -> Pictures:
         return _read(source, "test", stack, strict)[0]
 
 
-def is_table_or_array_file(path: str | os.PathLike[str]) -> bool:
-    """Whether the name is that of a table, IDX, .npy or .npz file, compressed or not."""
-    return naming.is_data_file(Path(path).name)
-
-
 def _default_data() -> Path:
     inputs = kaggle_root() / "input"
     for folder in (inputs / "competitions" / _COMPETITION, inputs / _COMPETITION):

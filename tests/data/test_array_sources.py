@@ -7,7 +7,8 @@ import pytest
 from data_samples import LABELS, PIXELS, TEST_LABELS, TEST_PIXELS, assert_holds, frame, idx, write
 from PIL import Image
 
-from digit_keras.data.sources import is_table_or_array_file, load_dataset, read_pictures
+from digit_keras.data.locations.naming import is_data_file
+from digit_keras.data.sources import load_dataset, read_pictures
 from digit_keras.errors import DataError
 
 FLAT = PIXELS.reshape(-1, 784)
@@ -72,7 +73,7 @@ def test_idx_files_find_their_labels_and_test_data(tmp_path, names):
         for name, array in zip(names, (stored, labels), strict=True):
             content = gzip.compress(idx(array)) if name.endswith(".gz") else idx(array)
             write(tmp_path / name.replace("train", part), content)
-    assert is_table_or_array_file(names[0])
+    assert is_data_file(names[0])
     for data in (tmp_path, tmp_path / names[0]):
         dataset = load_dataset(data)
         assert_holds(dataset.train)
