@@ -22,7 +22,8 @@ import digit_keras as dk
 
 settings, runs = json.loads(sys.argv[1]), int(sys.argv[2])
 run = [dk.train(**settings) for _ in range(runs)][-1]
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+unit = 1 if sys.platform == "darwin" else 1024
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 print(json.dumps(run.record | {"peak_bytes": peak}))
 """
 

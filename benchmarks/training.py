@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -186,7 +187,7 @@ def fashion(scratch: Path) -> str:
 
 def gpu(scratch: Path) -> str:
     """Warm times are of a second run in the same process."""
-    on_gpu = {"device": "gpu", "validation": 0}
+    on_gpu: dict[str, Any] = {"device": "gpu", "validation": 0}
     entries = {
         f"{PEER}, warm": (_peer("--device", "cuda", "--warm"), 5),
         f"{PEER}, cold": (_peer("--device", "cuda"), 5),

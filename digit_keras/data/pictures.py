@@ -1,6 +1,7 @@
 """The one form that every source of pictures is read into."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ class Pictures:
 
     def joined(self, other: "Pictures") -> "Pictures":
         """These pictures, then the others. Both must have labels."""
-        arrays = {
+        arrays: dict[str, Any] = {
             name: np.concatenate([getattr(self, name), getattr(other, name)])
             for name in ("pixels", "labels", "ids")
         }

@@ -33,7 +33,7 @@ def orthogonalise(kernel: Tensor) -> Tensor:
     squared_norm = ops.sum(gram * identity) + 1e-20
     gram = gram / squared_norm
     a, b, c = _NEWTON_SCHULZ
-    factors = []
+    factors: list[Tensor] = []
     for _ in range(_NEWTON_SCHULZ_STEPS):
         if factors:
             gram = factors[-1] @ gram @ factors[-1]

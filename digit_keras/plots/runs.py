@@ -1,6 +1,7 @@
 """Plots of several runs at once. A `table` has the columns of a comparison's, best run first."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,7 @@ def overlaid_curves(
     return ax
 
 
-def _style(place: int, name: str) -> dict[str, object]:
+def _style(place: int, name: str) -> dict[str, Any]:
     if place >= MOST_NAMED:
         return {"color": GREY, "alpha": 0.45, "marker": ".", "linewidth": 0.8, "zorder": 2}
     label = f" {plain(name, _NAME_LETTERS)}"  # A legend would skip a name that starts with "_".

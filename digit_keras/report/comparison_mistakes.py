@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -56,7 +58,7 @@ def disagreements(prefix: str, ranking: Ranking, folders: Mapping[str, RunFolder
     if guesses.empty:
         return f"{prefix}The runs give the same guess for every picture."
     # A run keeps the pictures that it misread, and where runs disagree, some run misread.
-    found = {}
+    found: dict[int, tuple[Any, np.ndarray]] = {}
     for name, judged in ranking.judged.items():
         kept = with_pixels(judged.iloc[guesses.index], folders[name].arrays("evidence"))
         found |= {

@@ -39,7 +39,7 @@ def comparison_sections(
         for number, ranking in enumerate(ranked, 1)
     ]
     contests = [group for group in groups if len(group[1].runs) > 1]
-    sections = {
+    sections: dict[tuple[str, str], Sequence[Block | str | None]] = {
         ("ranking", "Ranking"): [
             *_caveats(table, ranked, splits),
             *(block for group in groups for block in _ranking(*group, links)),
@@ -148,7 +148,7 @@ def _accuracy(prefix: str, rows: pd.DataFrame) -> Blocks:
 def _pairs(contests: Sequence[tuple[str, Ranking, pd.DataFrame]]) -> Blocks:
     if contests:
         yield (
-            "McNemar's exact test counts the pictures that only one run of a pair reads rightly, "
+            "McNemar's exact test counts the pictures that only one run of a pair reads correctly, "
             "and p is the chance of so uneven a split between equals. Many pairs give luck many "
             "tries, so p is adjusted by Holm's method; a pair differs if that is below "
             f"{SIGNIFICANCE}. The test is of these trained models: another seed gives another."

@@ -35,7 +35,7 @@ def classes(run: Results) -> Section:
         "classes",
         title,
         [
-            f"On the {run.split} pictures. Recall is the share of a class that is read rightly, "
+            f"On the {run.split} pictures. Recall is the share of a class that is read correctly, "
             "and precision the share of its guesses that are right. F1 is their harmonic mean.",
             *([matrix] if pairs.empty else [matrix, confused] if many else [Row(matrix, confused)]),
             Table(
