@@ -1,4 +1,4 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Writing a file so that it appears whole or not at all, and its name as text."""
 
 import os
 import uuid
@@ -27,3 +27,8 @@ def write_text(path: Path, text: str) -> None:
     """Write `text` as UTF-8, whole or not at all."""
     with whole_file(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def printable(name: object) -> str:
+    """`name` as valid Unicode, which a file's name need not be."""
+    return str(name).encode(errors="backslashreplace").decode()

@@ -16,7 +16,7 @@ from digit_keras.api.run import Run, open_run
 from digit_keras.data.inputs import Input, Inputs, read_inputs
 from digit_keras.data.photos import decoding
 from digit_keras.errors import DataError, SettingError
-from digit_keras.files import write_text
+from digit_keras.files import printable, write_text
 from digit_keras.records.destinations import file_destination
 from digit_keras.records.spreadsheet import csv_text
 
@@ -45,7 +45,7 @@ class Guesses:
         labels = np.array(self.run.classes)[self.probabilities.argmax(axis=1)]
         return pd.DataFrame(
             {
-                "id": [_printable(name) for name in self.inputs.pictures.ids.tolist()],
+                "id": [printable(name) for name in self.inputs.pictures.ids.tolist()],
                 "label": np.where(self.inputs.blank, "", labels),
                 "confidence": np.where(self.inputs.blank, np.nan, self.probabilities.max(axis=1)),
             }
@@ -54,7 +54,7 @@ class Guesses:
     @property
     def failures(self) -> list[str]:
         """A message for each file that could not be read."""
-        return [_printable(failure) for failure in self.inputs.failures]
+        return [printable(failure) for failure in self.inputs.failures]
 
     def raise_failures(self) -> None:
         if self.failures:
@@ -143,8 +143,3 @@ def predict_and_save(
         whole = "," not in text or os.path.lexists(Path(text).expanduser())
         inputs = [text] if whole else comma_separated(text)
     return predict(run, inputs, out=str(out), report=str(out).removesuffix(".csv") + ".html")
-
-
-def _printable(text: str) -> str:
-    """A file's name may hold bytes that are not text."""
-    return text.encode(errors="backslashreplace").decode()

@@ -18,6 +18,7 @@ from digit_keras.data.pictures import Pictures
 from digit_keras.data.tables.dataframes import read_parquet
 from digit_keras.data.tables.text import read_table
 from digit_keras.errors import DataError
+from digit_keras.files import printable
 
 _PARQUET_MAGIC = b"PAR1"
 _ZIP_MAGIC = b"PK\x03\x04"
@@ -109,7 +110,7 @@ def _read_picture_folder(folder: Location) -> Pictures:
         )
     files = files or loose
     check_limit(folder, len(files), "pictures")
-    ids = np.array([str(file) for file in files])
+    ids = np.array([printable(file) for file in files])
     return Pictures(_decode(files), np.array(labels) if labels else None, ids, str(folder))
 
 

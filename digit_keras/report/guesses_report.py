@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from PIL import ImageOps
 
+from digit_keras.analysis.metrics import counted
 from digit_keras.data.inputs import Inputs
 from digit_keras.report.blocks import Code, Gallery, Lead, Note, Table, Tile
 from digit_keras.report.page import Section
@@ -29,7 +30,7 @@ def _summary(table: pd.DataFrame, classes: list[str], failures: list[str]) -> Se
     blank, unsure = (table["label"] == "").sum(), (table["confidence"] < _SURE).sum()
     remarks = [f"{blank:,} blank"] if blank else []
     remarks += [f"{unsure:,} with a confidence under {_SURE:.0%}"] if unsure else []
-    lead = f"Read {_count(len(table), 'picture')}" + ": " * bool(remarks) + ", ".join(remarks)
+    lead = f"Read {counted(len(table), 'picture')}" + ": " * bool(remarks) + ", ".join(remarks)
     counts = table["label"].value_counts().reindex(classes).dropna().astype(int)
     guessed = pd.DataFrame({"Guess": counts.index, "Pictures": counts.to_numpy()})
     return Section(
@@ -46,7 +47,7 @@ def _summary(table: pd.DataFrame, classes: list[str], failures: list[str]) -> Se
 
 
 def _failures(failures: list[str]) -> list[Note | Code]:
-    title = f"{_count(len(failures), 'file')} could not be read"
+    title = f"{counted(len(failures), 'file')} could not be read"
     cut = f" These are the first {_MOST_FAILURES}." if len(failures) > _MOST_FAILURES else ""
     return [
         Note(title, f"All the others are answered.{cut}", warning=True),
@@ -84,7 +85,3 @@ def _pair(inputs: Inputs, row: int, name: str, probabilities: pd.Series) -> tupl
         Tile(original, f"The original of {name}", [where_to_find(name)]),
         Tile(inputs.pictures.pixels[row], f"What the model saw of {name}", answers),
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,6 +8,7 @@ import pandas as pd
 from filelock import FileLock
 
 from digit_keras.analysis.metrics import counted
+from digit_keras.files import printable
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.blocks import Link, Table
 from digit_keras.report.page import Section, write_page
@@ -41,7 +42,7 @@ def write_index(reports_dir: str | Path) -> Path | None:
 
 
 def _row(path: Path) -> dict[str, Any] | None:
-    folder, name = RunFolder(path), _text(path.name)
+    folder, name = RunFolder(path), printable(path.name)
     try:
         if not folder.record_path.is_file():
             return None
@@ -57,17 +58,12 @@ def _facts(folder: RunFolder) -> dict[str, Any]:
     started = datetime.fromisoformat(record["started"]).astimezone()
     source = record["data"]["source"]
     return {
-        "Status": _text(record["status"]),
+        "Status": printable(record["status"]),
         **{split.title(): float(score["accuracy"]) for split, score in scores.items() if score},
         **({"Seconds": float(record["seconds"]["train"])} if "seconds" in record else {}),
-        "Arch": _text(config["arch"]),
-        "Recipe": _text(config["recipe"]),
+        "Arch": printable(config["arch"]),
+        "Recipe": printable(config["recipe"]),
         "Epochs": float(config["epochs"]),
         "Started": f"{started:%Y-%m-%d %H:%M:%S}".translate(_UNBREAKABLE),
-        "Data": _text("/".join(Path(source).parts[-2:])),
+        "Data": printable("/".join(Path(source).parts[-2:])),
     }
-
-
-def _text(value: object) -> str:
-    """A path need not be valid Unicode, and the page must be."""
-    return str(value).encode(errors="replace").decode()

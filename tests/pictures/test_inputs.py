@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +50,12 @@ def test_a_zip_gives_the_same_as_its_folder(folder):
 
 def test_training_and_predicting_treat_a_folder_alike(folder):
     assert np.array_equal(load_dataset(folder).train.pixels, read_inputs(folder).pictures.pixels)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names")
+def test_a_name_that_is_not_text_still_gives_an_id_that_can_be_written(folder):
+    (folder / "a/1.png").rename(folder / "a" / os.fsdecode(b"caf\xe9.png"))
+    assert load_dataset(folder).train.ids[0].encode().endswith(rb"caf\udce9.png")
 
 
 def test_unreadable_files_are_named_and_the_rest_are_read(folder):
