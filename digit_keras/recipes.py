@@ -23,7 +23,7 @@ class Distortion:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are the tuned recipe's. The first six are also settings."""
+    """The defaults are what the tuned recipes share. The first six are also settings."""
 
     epochs: float
     batch_size: int = 256
@@ -90,12 +90,12 @@ _CLASSIC_MLP = replace(
 
 TUNED = {
     "mlp": Recipe(epochs=3, learning_rate=0.5, augment=0.3, start="zero head"),
-    "small": Recipe(epochs=2),
-    "medium": Recipe(epochs=2),
+    "small": Recipe(epochs=2.2, temperature=0.34),
+    "medium": Recipe(epochs=3),
     "big": Recipe(epochs=3),
-    "tiny": Recipe(epochs=1, augment=0),
+    "tiny": Recipe(epochs=1.25, augment=0),
     "fast": Recipe(epochs=1.8, continental=True),
-    "best": Recipe(epochs=20, augment=1, tta=True),
+    "best": Recipe(epochs=14, learning_rate=0.05, augment=1, tta=True, hard_share=0.12),
 }
 ARCHITECTURES = tuple(TUNED)
 RECIPES = ("tuned", "classic")

@@ -119,7 +119,7 @@ def make_run(
                 "test_source": name_picture("test source") if test else None,
                 "bundled": labels is LABELS and test > 0,
                 "classes": classes,
-                "counts": {**counts, "test_copies": 0, "seen_before": 0, "missing_values": 0},
+                "counts": {**counts, "test_copies": 0, "seen_before": 0},
                 "label_counts": {
                     split: pd.Series(names[labels[part]]).value_counts().to_dict()
                     for split, part in {"train": train, **labelled}.items()

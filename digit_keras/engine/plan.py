@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Plan:
     """The hashes of the pictures that the parent trained on."""
     seconds: float
 
-    @property
+    @cached_property
     def train(self) -> Pictures:
         """The pictures that some member trains on."""
         return (
@@ -54,9 +55,8 @@ class Plan:
         parent_fingerprint = None
         if self.parent:
             config["arch"] = self.parent.record["config"]["arch"]
-            parent_fingerprint = hashlib.sha256(self.parent.model_path.read_bytes()).hexdigest()[
-                :16
-            ]
+            model = self.parent.model_path.read_bytes()
+            parent_fingerprint = hashlib.sha256(model).hexdigest()[:16]
         return {
             "status": "running",
             "started": datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -76,7 +76,6 @@ class Plan:
             "validation": self.split.pool.take(self.validation_rows),
             "test": test,
         }
-        flaws = [p.flaws for p in (dataset.train, test) if p and p.flaws is not None]
         return {
             "source": dataset.train.source,
             "test_source": test.source if test else None,
@@ -86,7 +85,6 @@ class Plan:
             | {
                 "test_copies": self.split.test_copies,
                 "seen_before": int(self._seen_before(test).sum()) if test else 0,
-                "missing_values": sum(int((table["kind"] == "missing").sum()) for table in flaws),
             },
             "label_counts": {
                 name: _count(part.labels, dataset.classes)
@@ -140,6 +138,12 @@ def _inherit(config: Config, parent: RunFolder, dataset: Dataset) -> Config:
             f"{dataset.train.source} has classes that {parent.path} does not know: "
             f"{', '.join(new[:10])}. Name them as that run does ({', '.join(classes[:10])}), "
             "or train without start_from."
+        )
+    present = set(np.asarray(dataset.train.labels).tolist())
+    if absent := [name for name in classes if name not in present]:
+        raise DataError(
+            f"{dataset.train.source} has no pictures of {', '.join(absent[:10])}, so fine-tuning "
+            "would make the model forget those classes. Add a few pictures of every class."
         )
     members = len(record["members"]) if config.members == 1 and not config.folds else config.members
     tta = record["config"]["tta"] if config.tta is None else config.tta

@@ -113,7 +113,8 @@ def _new_network(job: Job, pixels: np.ndarray) -> keras.Model:
 
 
 def _training_pictures(job: Job, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
-    rows = job.train_rows if len(job.validation_rows) else slice(None)  # a slice copies nothing
+    everything = len(job.train_rows) == len(examples.labels)
+    rows = slice(None) if everything else job.train_rows  # a slice copies nothing
     pixels, labels = examples.pixels[rows], examples.labels[rows]
     if not job.recipe.continental:
         return pixels, labels

@@ -52,32 +52,37 @@ def big(classes: int) -> keras.Sequential:
     )
 
 
-def _pooled_strokes(filters: int) -> list[keras.Layer]:
-    """A stride makes the widest layer cheap, and pooling before ReLU spares it three quarters."""
-    strokes = Conv2D(filters, 6, strides=2, use_bias=False)
-    return [_standardise(), strokes, MaxPooling2D(), ReLU()]
+def _pooled_conv(filters: int, size: int, strides: int = 1) -> list[keras.Layer]:
+    """Pooling before ReLU gives the same result as after it, for a quarter of the work."""
+    return [Conv2D(filters, size, strides, use_bias=False), MaxPooling2D(), ReLU()]
+
+
+def _two_convolutions(width: int, classes: int) -> keras.Sequential:
+    return _stack(
+        _standardise(),
+        *_pooled_conv(width, 6, strides=2),
+        _conv(2 * width, 3, use_bias=False),
+        Flatten(),
+        _dense(4 * width),
+        Dense(classes),
+    )
 
 
 def tiny(classes: int) -> keras.Sequential:
-    return _stack(
-        *_pooled_strokes(16), _conv(32, 3, use_bias=False), Flatten(), _dense(64), Dense(classes)
-    )
+    return _two_convolutions(16, classes)
 
 
 def fast(classes: int) -> keras.Sequential:
-    return _stack(
-        *_pooled_strokes(32), _conv(64, 3, use_bias=False), Flatten(), _dense(128), Dense(classes)
-    )
+    return _two_convolutions(32, classes)
 
 
 def best(classes: int) -> keras.Sequential:
     return _stack(
         _standardise(),
-        _conv(32, 6, strides=2),
-        _conv(64, 3),
-        _conv(64, 3),
-        MaxPooling2D(),
-        _conv(128, 3),
+        _conv(48, 6, strides=2),
+        _conv(96, 3),
+        *_pooled_conv(96, 3),
+        _conv(192, 3),
         Flatten(),
         Dense(classes),
     )

@@ -152,3 +152,5 @@ def test_fine_tuning_learns_a_new_hand_and_is_not_scored_on_what_its_parent_saw(
     assert np.isin(*(r.folder.arrays("seen")["hashes"] for r in (shared_run, run))).all()
     with pytest.raises(DataError, match="does not know: a, b"):
         dk.train(data=(sideways[:4], list("abab")), **settings)
+    with pytest.raises(DataError, match="no pictures of 0, 1, 2"):
+        dk.train(data=(sideways[:4], [7, 7, 7, 7]), **settings)

@@ -23,7 +23,7 @@ def data(run: Results, evidence: Evidence) -> Section:
         "Training pictures": f"{counts['train']:,}",
         "Validation pictures": f"{counts['validation']:,}",
         "Test pictures": f"{counts['test']:,}",
-        "Missing values": f"{counts['missing_values']:,}",
+        "Missing values": "none; reading stops at the first",
         "Copies of test pictures, left out": f"{counts['test_copies']:,}",
     }
     label_counts = run.label_counts.rename(columns=str.capitalize)
@@ -112,10 +112,11 @@ def training(run: Results) -> Section:
         if config["augment"]:
             sentences.append("Training pictures are warped, which makes them the harder ones.")
     if config["recipe"] == "tuned":
-        sentences.append(
-            "After the first epoch, training dwells on the hardest pictures, so its own curves "
-            "step back there. The loss includes label smoothing, so it cannot reach zero."
-        )
+        sentences.append("The loss includes label smoothing, so it cannot reach zero.")
+        if config["epochs"] > 1:
+            sentences.append(
+                "Later epochs dwell on the hardest pictures, so the training curves may step back."
+            )
     charts = [
         Chart(
             partial(lambda metric, ax: plots.training_curves(run.history, metric, ax=ax), metric),
