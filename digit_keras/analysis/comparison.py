@@ -144,7 +144,7 @@ def standings(runs: Mapping[str, Results], ranked: Sequence[Ranking]) -> pd.Data
             "arch": runs[name].record["config"]["arch"],
             **dict(zip(columns, scores.get(name, [np.nan] * len(columns)), strict=True)),
             "seconds": runs[name].record["seconds"]["train"],
-            "parameters": runs[name].record["parameters"] * len(runs[name].record["members"]),
+            "parameters": runs[name].parameters,
         }
         for name in dict.fromkeys([*scores, *runs])
     )

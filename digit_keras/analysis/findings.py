@@ -26,6 +26,7 @@ def findings(run: Results) -> list[Finding]:
     """What the checks found, gravest first."""
     checks = [
         _no_better_than_guessing,
+        _worse_than_before,
         _overfitting,
         _still_improving,
         _weak_class,
@@ -49,6 +50,18 @@ def _no_better_than_guessing(run: Results) -> Finding | None:
         "No better than guessing",
         f"Always answering {pictures.idxmax()} would score {commonest:.1%}. Check that the labels "
         "belong to their pictures, then try more epochs or a lower learning_rate.",
+    )
+
+
+def _worse_than_before(run: Results) -> Finding | None:
+    before = (run.record["scores_before"] or {}).get(run.split)
+    if not (run.split and before) or run.scores[run.split]["interval"][1] >= before["accuracy"]:
+        return None
+    return Finding(
+        "Worse than before fine-tuning",
+        f"Accuracy on the {run.split} pictures fell from {before['accuracy']:.2%} to "
+        f"{run.scores[run.split]['accuracy']:.2%}. Keep the earlier run, or fine-tune with a lower "
+        "learning_rate and some of its pictures mixed in.",
     )
 
 

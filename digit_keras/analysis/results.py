@@ -19,6 +19,11 @@ class Results:
     def classes(self) -> list[str]:
         return self.record["data"]["classes"]
 
+    @property
+    def parameters(self) -> int:
+        """Of the whole model: all its members together."""
+        return self.record["parameters"] * len(self.record["members"])
+
     @cached_property
     def scores(self) -> dict[str, metrics.Score]:
         """The scores that the run has, those on test data first."""

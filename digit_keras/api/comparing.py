@@ -18,8 +18,8 @@ from digit_keras.api.showing import Page
 from digit_keras.api.training import plans_on_one_split, train_plans
 from digit_keras.config import Config
 from digit_keras.errors import RunError, SettingError, TrainingError
-from digit_keras.records.destinations import group_name, page_path
-from digit_keras.records.run_folder import RunFolder
+from digit_keras.records.destinations import PAGE_TITLES, group_name, page_path
+from digit_keras.records.run_folder import RunFolder, find_run
 from digit_keras.report.comparison_report import comparison_sections
 from digit_keras.report.page import Section
 
@@ -41,7 +41,8 @@ class Comparison(Page):
         *,
         validation_only: bool = False,
         leading: Sequence[Section] = (),
-        title: str = "Comparison",
+        title: str = PAGE_TITLES["compare"],
+        subtitle: str = "",
     ) -> None:
         self.folders = folders = {name: RunFolder(Path(r)).finished() for name, r in runs.items()}
         results = {name: Results(f.record, f.history, f.predictions) for name, f in folders.items()}
@@ -49,7 +50,7 @@ class Comparison(Page):
         self.rankings = rankings(results, splits)
         self.table = standings(results, self.rankings)
         sections = comparison_sections(self.table, self.rankings, results, folders, path, splits)
-        super().__init__(path, title, [*leading, *sections], counted(len(runs), "run"))
+        super().__init__(path, title, [*leading, *sections], subtitle or counted(len(runs), "run"))
 
     @property
     def pairs(self) -> pd.DataFrame:
@@ -114,17 +115,16 @@ def _split(item: Any) -> list[Any]:
 def _find(run: Any, reports: Path) -> list[Path]:
     """The finished run that `run` names or, if it is a list with commas, each of them."""
     path = Path(run if isinstance(run, PathLike) else str(run)).expanduser()
-    places = {p.resolve(): p for p in (reports / path, path) if RunFolder(p).record_path.exists()}
-    if len(places) > 1:
-        raise RunError(f"'{path}' may be {' or '.join(map(str, places))}. Give its whole path.")
-    if not places and "," in str(path):
+    if found := find_run(path, reports):
+        return [RunFolder(found).finished().path]
+    if path.is_file():  # `reports/*` brings pages and tables along
+        return []
+    if "," in str(path):
         return [folder for part in comma_separated(str(path)) for folder in _find(part, reports)]
-    if not places:
-        raise RunError(
-            f"There is no run '{path}', either as a path from {Path.cwd()} or inside {reports}. "
-            "Name a folder that has a run.json, or set reports_dir."
-        )
-    return [RunFolder(places.popitem()[1]).finished().path]
+    raise RunError(
+        f"There is no run '{path}', either as a path from {Path.cwd()} or inside {reports}. "
+        "Name a folder that has a run.json, or set reports_dir."
+    )
 
 
 def _refuse_misplaced(settings: set[str], archs: list[Any]) -> None:

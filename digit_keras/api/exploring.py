@@ -7,7 +7,7 @@ from digit_keras.analysis.survey import Survey
 from digit_keras.api.showing import Page
 from digit_keras.config import Config
 from digit_keras.data.sources import Source, load_dataset
-from digit_keras.records.destinations import page_path
+from digit_keras.records.destinations import PAGE_TITLES, page_path
 from digit_keras.report.survey_report import survey_sections
 
 
@@ -16,7 +16,9 @@ class Exploration(Page):
 
     def __init__(self, survey: Survey, path: Path) -> None:
         self.survey = survey
-        super().__init__(path, "The data", survey_sections(survey), survey.dataset.train.source)
+        super().__init__(
+            path, PAGE_TITLES["explore"], survey_sections(survey), survey.dataset.train.source
+        )
 
     def __str__(self) -> str:
         findings = [f"{finding.title}: {finding.text}" for finding in self.survey.findings]

@@ -39,9 +39,9 @@ def export(run: Run, format: str, out: str | PathLike[str], *, int8: bool) -> "E
 
 
 def _file_destination(run: Run, out: str | PathLike[str]) -> Path:
-    """An earlier export may be replaced, in the run folder too."""
+    """An earlier export, known by its suffix and whatever it holds, may be replaced."""
     is_export = Path(out).suffix.lower() in (".onnx", ".tflite", ".litert")
-    return file_destination(out, [] if is_export else [run.path])
+    return file_destination(out, [run.folder.model_path], mark="" if is_export else None)
 
 
 def _folder_destination(out: str | PathLike[str]) -> Path:

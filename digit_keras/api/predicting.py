@@ -1,19 +1,19 @@
 """Reading a user's own pictures with a finished run."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from digit_keras.api.arguments import AnyPath, comma_separated
 from digit_keras.api.run import Run, open_run
-from digit_keras.data.inputs import Input, Inputs, read_inputs
+from digit_keras.data.inputs import Input, Inputs, each_input, read_inputs
 from digit_keras.data.photos import decoding
 from digit_keras.errors import DataError, SettingError
 from digit_keras.files import printable, write_text
@@ -97,7 +97,7 @@ def predict(
 
     Keras starts only once there is a picture, and both places are known to be free.
     """
-    items = [item for given in inputs for item in _items(given)]
+    items = [item for given in inputs for item in each_input(given)]
     paths = [Path(item).expanduser() for item in items if isinstance(item, str | PathLike)]
     sources = [*paths, run.path]
     places = [
@@ -121,10 +121,6 @@ def _destination(path: AnyPath, sources: Sequence[Path], mark: str) -> Path:
     if Path(path).suffix.lower() in decoding.SUFFIXES:
         raise SettingError(f"{path} is the name of a picture. Name a .csv or .html file.")
     return file_destination(path, sources, mark=mark)
-
-
-def _items(given: Any) -> Iterable[Input]:
-    return given if isinstance(given, Iterator | list | tuple | set) else [given]
 
 
 def predict_and_save(

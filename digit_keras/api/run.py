@@ -15,7 +15,7 @@ from digit_keras.config import Config
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError
 from digit_keras.records.model_file import check_model_file
-from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.records.run_folder import Record, RunFolder, find_run
 
 if TYPE_CHECKING:
     import keras
@@ -140,15 +140,20 @@ class Run:
         result = (
             headline(scores[split], split) if scores[split] else "No labelled pictures to score"
         )
-        return f"{result}, trained in {record['seconds']['train']:.1f} s."
+        before = (record["scores_before"] or {}).get(split)
+        earlier = f" Before fine-tuning: {before['accuracy']:.2%}." if before else ""
+        return f"{result}, trained in {record['seconds']['train']:.1f} s.{earlier}"
 
     def _repr_html_(self) -> str:
         return self.sections["summary"]._repr_html_()
 
 
 def open_run(path: str | PathLike[str] | None = None) -> Run:
-    """The finished run in this folder; by default, the newest one in `reports`."""
-    return Run(_newest(Path(Config.reports_dir)) if path is None else Path(path).expanduser())
+    """The finished run in this folder, or of this name in `reports`; by default, the newest."""
+    reports = Path(Config.reports_dir)
+    if path is None:
+        return Run(_newest(reports))
+    return Run(find_run(Path(path), reports) or Path(path).expanduser())
 
 
 def _newest(reports: Path) -> Path:

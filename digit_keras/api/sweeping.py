@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.sweep import rank_settings, verdict
 from digit_keras.api.arguments import AnyPath, comma_separated
 from digit_keras.api.comparing import Comparison
@@ -16,7 +17,7 @@ from digit_keras.api.run import Run
 from digit_keras.api.training import plans_on_one_split, train_plans
 from digit_keras.config import SETTINGS, Config
 from digit_keras.errors import SettingError, TrainingError, unknown
-from digit_keras.records.destinations import group_name, page_path
+from digit_keras.records.destinations import PAGE_TITLES, group_name, page_path
 from digit_keras.report.sweep_section import sweep_section
 
 MOST_RUNS = 200  # each holds a lock, and macOS allows a process 256 open files
@@ -69,7 +70,14 @@ class Sweep(Comparison):
             for label in ranked[:_MOST_COMPARED]
         }
         section = sweep_section(self.ranking, self._verdict, len(compared))
-        super().__init__(compared, path, validation_only=True, leading=[section], title="Sweep")
+        super().__init__(
+            compared,
+            path,
+            validation_only=True,
+            leading=[section],
+            title=PAGE_TITLES["sweep"],
+            subtitle=counted(sum(map(len, outcomes.values())), "run"),
+        )
 
     def __str__(self) -> str:
         formats = dict.fromkeys(["accuracy", "lowest", "highest"], "{:.2%}".format)

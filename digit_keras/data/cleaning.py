@@ -10,6 +10,7 @@ import pandas as pd
 
 from digit_keras.data.limits import check_limit
 from digit_keras.data.pictures import SIDE, Pictures
+from digit_keras.data.scale import OVERSHOOT, refuse_faint
 from digit_keras.errors import DataError
 
 AREA = SIDE * SIDE
@@ -49,7 +50,7 @@ def make_pictures(
     if not len(numbers):
         raise DataError(f"{origin.source} holds no pictures. Check that it was saved whole.")
     check_limit(origin.source, len(numbers), "pictures")
-    pixels, flaws = _pixels(numbers, origin, strict)
+    pixels, flaws = checked_pixels(numbers, origin, strict)
     if labels is not None:
         labels = _labels(labels, origin)
         missing = np.flatnonzero(labels == MISSING_LABEL)
@@ -118,9 +119,10 @@ def compact(numbers: np.ndarray) -> np.ndarray:
         return small if (small == numbers).all() else numbers.astype(np.float32, copy=False)
 
 
-def _pixels(
+def checked_pixels(
     numbers: np.ndarray, origin: Origin, strict: bool
 ) -> tuple[np.ndarray, list[pd.DataFrame]]:
+    """`numbers`, of shape (n, 784), as uint8; and, if not `strict`, the values that were mended."""
     top = _top_of_scale(numbers, origin, strict)
     if numbers.dtype == np.uint8 and top == 255:
         return np.ascontiguousarray(numbers), []
@@ -130,6 +132,9 @@ def _pixels(
         block = numbers[start : start + _ROWS_AT_ONCE]
         with np.errstate(over="ignore"):
             levels = np.rint(block.astype(np.float32) * np.float32(255 / top))
+        if not (levels.min() >= 0 and levels.max() <= 255) and _has_fractions(block):
+            overshot = (levels >= -255 * OVERSHOOT) & (levels <= 255 * (1 + OVERSHOOT))
+            np.clip(levels, 0, 255, out=levels, where=overshot)
         if not (levels.min() >= 0 and levels.max() <= 255):
             rows, columns = np.nonzero(~((levels >= 0) & (levels <= 255)))
             names, values = np.array(origin.pixel_names, object)[columns], block[rows, columns]
@@ -142,11 +147,19 @@ def _pixels(
     return pixels, flaws
 
 
+def _has_fractions(numbers: np.ndarray) -> bool:
+    """Whether the pictures may have been resampled. Among whole numbers, 300 is a slip."""
+    return numbers.dtype.kind == "f" and bool((np.floor(numbers) < numbers).any())
+
+
 def _top_of_scale(numbers: np.ndarray, origin: Origin, strict: bool) -> int:
     """1 or 255. The pictures vote, so that one stray value cannot turn them all black."""
     brightest = np.fmax.reduce(numbers, axis=1).astype(float)
     faint = (brightest > 0) & (brightest < 2)
-    if faint.sum() > (brightest >= 2).sum():
+    top = 1 if faint.sum() > (brightest >= 2).sum() else 255
+    if (inked := brightest[faint if top == 1 else brightest >= 2]).size:
+        refuse_faint(origin.source, float(np.median(inked)), top)
+    if top == 1:
         return 1
     if strict and (other_scale := np.flatnonzero(faint & (numbers.dtype.kind == "f"))).size:
         fractional = other_scale[(numbers[other_scale] % 1 > 0).any(axis=1)]

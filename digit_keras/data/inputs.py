@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, TypeAlias, cast
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from digit_keras.data.cleaning import is_dark_on_light, row_numbers
+from digit_keras.data.cleaning import AREA, Origin, checked_pixels, is_dark_on_light, row_numbers
 from digit_keras.data.limits import check_limit
 from digit_keras.data.locations import naming, storage
 from digit_keras.data.photos import decoding
@@ -48,9 +48,28 @@ class Inputs:
 def read_inputs(inputs: Input | Iterable[Input]) -> Inputs:
     """Read one input or several. Raises DataError if no picture at all can be read."""
     reader = _Reader()
-    for item in cast(Iterable[Input], inputs if _is_several(inputs) else [inputs]):
+    for item in each_input(inputs):
         reader.add(item)
     return reader.finish()
+
+
+def each_input(given: Any) -> Iterable[Input]:
+    """The inputs that `given` stands for. Of (pixels, labels), the pixels."""
+    if _is_labelled(given):
+        return [given[0]]
+    return given if _is_several(given) else [given]
+
+
+def _is_labelled(given: object) -> bool:
+    """Whether this is many pictures with a label for each, and not two inputs."""
+    if isinstance(given, tuple) and len(given) == 2:
+        with suppress(ValueError, TypeError):  # they are no arrays
+            shape, labels = np.shape(given[0]), np.asarray(given[1])
+            many = len(shape) > 2 or (len(shape) == 2 and shape[1] >= AREA)
+            if many and labels.shape[:1] == shape[:1]:
+                column = labels.size == len(labels)
+                return column or (labels.ndim == 2 and bool((labels.sum(axis=1) == 1).all()))
+    return False
 
 
 def _is_several(inputs: object) -> bool:
@@ -195,4 +214,7 @@ def _as_stack(given: Any) -> np.ndarray:
             f"An array of shape {array.shape} holds no pictures. Give one as (height, width) or "
             "(height, width, channels), or many as (n, height, width) or (n, 784)."
         )
+    if stack.shape[1:] == (SIDE, SIDE):  # as in training
+        pixels, _ = checked_pixels(stack.reshape(-1, AREA), Origin(_ARRAY), strict=True)
+        return pixels.reshape(stack.shape)
     return decoding.eight_bit(stack, _ARRAY)

@@ -155,5 +155,6 @@ def _check_test_labels(test: Pictures, classes: list[str], train_source: str) ->
         listed = ", ".join(map(repr, sorted(unknown, key=naming.natural_key)[:10]))
         raise DataError(
             f"{test.source} has labels that {train_source} lacks: {listed}. Spell the classes "
-            "alike in both, add training pictures of these, or give other test_data."
+            "alike in both, add training pictures of these, or give other test_data. If these "
+            "stand for no label, remove the label column."
         )

@@ -9,6 +9,10 @@ from datetime import datetime
 from pathlib import Path
 
 from digit_keras.errors import RunError, SettingError
+from digit_keras.records.run_folder import RunFolder
+
+PAGE_TITLES = {"compare": "Comparison", "sweep": "Sweep", "explore": "The data"}
+"""An earlier page of the same kind, which may be replaced, is known by its title."""
 
 
 def page_path(out: str | os.PathLike[str] | None, reports_dir: str | Path, kind: str) -> Path:
@@ -21,6 +25,11 @@ def page_path(out: str | os.PathLike[str] | None, reports_dir: str | Path, kind:
     # A slip such as `--out train.csv` must not cost the user that file.
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise SettingError(f"out must name an HTML file, such as {kind}.html, but got '{out}'.")
+    _refuse_other_file(path, f"<title>{PAGE_TITLES[kind]}</title>")
+    run = RunFolder(path.parent)
+    ours = [Path(reports_dir, "index.html"), *[run.report_path] * run.record_path.exists()]
+    if path.resolve() in map(Path.resolve, ours):
+        raise SettingError(f"{path} is kept for another page. Name another file.")
     with making_folders("out or reports_dir"):
         path.parent.mkdir(parents=True, exist_ok=True)
     return path
@@ -31,22 +40,16 @@ def file_destination(
 ) -> Path:
     """The file to write for `out`, in a folder that exists.
 
-    It may not replace one of `sources`, nor a file inside one, unless that file has `mark` near
-    its start and so is an earlier result of the same kind.
+    It replaces only an empty file, or one that has `mark` near its start and so is an earlier
+    result of the same kind; and never one of `sources`.
     """
     named = Path(out).expanduser()
     if named.exists() and not named.is_file():
         raise SettingError(f"{out} is a folder or a device. Name a file to write.")
     path = named.resolve()
-    for source in sources if path.exists() else ():
-        if not source.exists():
-            continue
-        inside = any(folder.samefile(source) for folder in {*path.parents, named.parent})
-        if path.samefile(source) or (inside and not _has_mark(path, mark)):
-            raise SettingError(
-                f"Writing {out} would overwrite {'a file in ' if inside else ''}{source}, "
-                "which this result is made from. Name another file."
-            )
+    if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
+        raise SettingError(f"Writing {out} would overwrite an input. Name another file.")
+    _refuse_other_file(named, mark)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
@@ -94,6 +97,13 @@ def _names(kind: str) -> Iterator[str]:
     return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
 
 
-def _has_mark(path: Path, mark: str | None) -> bool:
+def _refuse_other_file(path: Path, mark: str | None) -> None:
+    if not path.is_file():
+        return
     with path.open("rb") as file:
-        return mark is not None and mark.encode() in file.read(1000)
+        start = file.read(1000)
+    if start and (mark is None or mark.encode() not in start):
+        raise SettingError(
+            f"Writing {path} would overwrite a file that is not an earlier result of this kind. "
+            "Name another file."
+        )

@@ -91,3 +91,13 @@ class RunFolder:
     def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
         with whole_file(self.path / f"{name}.npz") as draft:
             np.savez(draft, **arrays)
+
+
+def find_run(name: str | Path, reports_dir: str | Path) -> Path | None:
+    """The run folder that `name` means, as a path or inside `reports_dir`, if there is one."""
+    path = Path(name).expanduser()
+    candidates = (Path(reports_dir, path), path)
+    places = {p.resolve(): p for p in candidates if RunFolder(p).record_path.exists()}
+    if len(places) > 1:
+        raise RunError(f"'{path}' may be {' or '.join(map(str, places))}. Give its whole path.")
+    return next(iter(places.values()), None)

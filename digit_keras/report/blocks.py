@@ -136,9 +136,11 @@ class Gallery:
     caption: str = ""
     small: bool = False
     folded: bool = False
+    paired: bool = False
+    """Whether each two tiles belong together."""
 
     def __html__(self) -> Markup:
-        kind = "gallery small" if self.small else "gallery"
+        kind = "gallery" + " small" * self.small + " paired" * self.paired
         tiles = Markup('<div class="{}">{}</div>').format(kind, Markup().join(self.tiles))
         return _captioned(tiles, self.caption, self.folded)
 

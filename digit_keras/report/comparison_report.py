@@ -181,8 +181,9 @@ def _curves(prefix: str, ranking: Ranking) -> Blocks:
     yield (
         f"{prefix}On each run's validation pictures, or a sample of them."
         + " A dashed line is on training pictures: that run held none out." * unvalidated
-        + " The tuned recipe's loss includes label smoothing, so it lies higher."
-        * (len(recipes) > 1)
+        + " The tuned recipe's loss here includes label smoothing, so it lies higher than the "
+        "plain loss in tables, and than the classic recipe's."
+        * ("tuned" in recipes)
         + _legend_key(len(histories))
     )
     yield Row(
@@ -209,12 +210,12 @@ def _architectures(runs: Mapping[str, Results]) -> Table:
     table = pd.DataFrame(
         {
             "Architecture": run.record["config"]["arch"],
-            "Parameters": run.record["parameters"],
+            "Parameters of one network": run.record["parameters"],
             "Layers, each with its output's shape": _layers(run.record),
         }
         for run in runs.values()
     )
-    return Table(table.drop_duplicates(), bars=["Parameters"])
+    return Table(table.drop_duplicates(), bars=["Parameters of one network"])
 
 
 def _layers(record: Record) -> str:

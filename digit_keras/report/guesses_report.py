@@ -71,7 +71,7 @@ def _pictures(table: pd.DataFrame, probabilities: pd.DataFrame, inputs: Inputs) 
         [
             "Each pair is an original, then what the model saw, with its likeliest answers. If "
             "the second does not show the one whole digit, crop the original closer to it.",
-            Gallery(tiles, caption),
+            Gallery(tiles, caption, paired=True),
         ],
     )
 

@@ -31,7 +31,7 @@ def _summary(survey: Survey) -> Section:
             Lead(survey.headline),
             Facts({f"{name.title()} data": part.source for name, part in survey.parts.items()}),
             *notes,
-            Note("None found", f"{', '.join(clear).capitalize()}.") if clear else None,
+            f"Checked, and not found: {', '.join(clear).lower()}." if clear else None,
         ],
     )
 

@@ -24,7 +24,8 @@ def sweep_section(ranking: pd.DataFrame, verdict: str, compared: int) -> Section
             Lead(verdict),
             Table(
                 table,
-                caption="Means over the seeds, with the lowest and the highest accuracy.",
+                caption="Means over the seeds, with the lowest and the highest accuracy. Loss is "
+                "the finished model's, without the label smoothing that the curves may include.",
                 formats=_FORMATS,
                 sortable=True,
             ),

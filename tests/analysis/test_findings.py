@@ -23,6 +23,7 @@ def found(
     train_accuracy=0.99,
     kept_epoch=13,
     split="validation",
+    before=None,
     **counts,
 ):
     """The findings, title to text, of a sound run with these changes."""
@@ -36,6 +37,7 @@ def found(
         "config": {"balance": False},
         "members": [{"kept_epoch": kept_epoch}],
         "scores": {split: metrics.score(labels, probabilities)},
+        "scores_before": before and {split: {"accuracy": before}},
         "data": {
             "classes": classes,
             "label_counts": {"train": dict(zip(classes, train, strict=True))},
@@ -122,3 +124,9 @@ def test_chance_alone_raises_no_finding(classes, count):
     guesses = np.where(rng.random(count) < 0.02, rng.integers(classes, size=count), labels)
     train = rng.multinomial(100 * classes, np.full(classes, 1 / classes)).tolist()
     assert found(labels=labels, guesses=guesses, train=train, split="test") == {}
+
+
+def test_only_a_clear_fall_after_fine_tuning_is_a_finding():
+    guesses, title = np.r_[LABELS[:200][::-1], LABELS[200:]], "Worse than before fine-tuning"
+    assert "from 98.00% to 90.00%" in found(guesses=guesses, before=0.98)[title]
+    assert title not in found(guesses=guesses, before=0.905)

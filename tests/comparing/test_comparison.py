@@ -13,9 +13,11 @@ from scipy.stats import binomtest
 
 import digit_keras as dk
 from digit_keras.analysis.comparison import holm, mcnemar
+from digit_keras.analysis.results import Results
 from digit_keras.api.comparing import Comparison, plans_on_one_split
 from digit_keras.errors import RunError, SettingError
 from digit_keras.report.page import Section
+from digit_keras.report.run_sections.answer import summary
 
 QUICK = settings(derandomize=True, max_examples=30, deadline=None)
 ALL = range(500)
@@ -191,3 +193,26 @@ def test_a_name_that_fits_two_runs_is_refused(variant):
     variant("a"), variant("../a"), variant("b")
     with pytest.raises(RunError, match="whole path"):
         dk.compare("a,b")
+
+
+def test_plain_files_are_skipped_and_only_a_comparison_is_replaced(variant):
+    report = variant("a") / "report.html"
+    variant("b")
+    Path("mine.html").write_text("mine")
+    before = report.read_bytes()
+    for out in (report, "reports/index.html", "mine.html"):
+        with pytest.raises(SettingError, match="Name another file"):
+            dk.compare("a,b", out=out)
+    assert report.read_bytes() == before
+    for _ in range(2):
+        found = dk.compare(sorted(Path("reports").glob("*")), out="reports/both.html")
+    assert found.table["run"].tolist() == ["a", "b"]
+
+
+def test_an_ensembles_card_counts_parameters_as_the_ranking_does(variant):
+    run = dk.open_run(variant("a"))
+    record = run.record
+    run.folder.write_record(record | {"members": record["members"] * 3})
+    total = 3 * record["parameters"]
+    assert f">{total:,}<" in summary(Results(run.record, run.history, run.predictions)).html
+    assert dk.compare([run, variant("b")]).table["parameters"].max() == total

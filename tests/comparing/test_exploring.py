@@ -85,3 +85,8 @@ def test_copies_are_counted_as_sets_count_them(train, test):
     assert counts["Duplicates"] == len(train) - len(trained) + len(test) - len(tested)
     assert counts["Train and test overlap"] == sum(shade in tested for shade, _ in train)
     assert counts["Conflicting labels"] == len(pairs) - len(trained | tested)
+
+
+def test_checks_that_found_nothing_are_worded_as_such(small_data, tmp_path):
+    summary = dk.explore(small_data, reports_dir=tmp_path).sections["summary"].html
+    assert "Checked, and not found: missing values" in summary

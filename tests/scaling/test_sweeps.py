@@ -34,6 +34,7 @@ def test_a_sweep_ranks_on_validation_survives_divergence_and_resumes(
     assert f"learning_rate=0.05 leads with {mean:.2%}" in str(sweep)
     page = sweep.path.read_text(encoding="utf-8")
     assert "2 runs diverged" in page and "test pictures" not in page
+    assert "<p>6 runs</p>" in page and "includes label smoothing" in page
     assert len(list(tmp_path.glob("*/submission.csv"))) == 4
 
     with pytest.raises(RunError, match=r"differs in: epochs"):

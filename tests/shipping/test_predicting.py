@@ -60,8 +60,17 @@ def test_output_never_replaces_an_input_or_a_file_of_the_run(shared_run, kaggle_
     Path("album").mkdir()
     shutil.copy("two.png", "album")
     Path("album/notes.html").write_text("mine")
+    shutil.copy(table, "unrelated.csv")
+    Path("run/guesses.html").touch()
     guesses = predict(run, table, "album")
-    kept = ["table.csv", "album/../link.csv", "album/notes.html", "two.png", "run/report.html"]
+    kept = [
+        "unrelated.csv",
+        "table.csv",
+        "album/../link.csv",
+        "album/notes.html",
+        "two.png",
+        "run/report.html",
+    ]
     for name in kept:
         before = Path(name).read_bytes()
         for write in (guesses.write_csv, guesses.write_report):
@@ -139,3 +148,21 @@ def test_the_notebook_saves_the_answers_and_then_fails_on_a_broken_file(shared_r
     assert rows == [["id", "label"], ["'=seven.png", "7"], ["two.png", "2"], ["blank.png", ""]]
     for name in ("out.ipynb", "out/mine.html"):
         assert "What the model saw of two.png" in Path(name).read_text(encoding="utf-8")
+
+
+def test_columns_of_paths_and_labelled_pairs(shared_run, photos, mnist):
+    for paths in (pd.Series(photos[:2]), np.array(photos[:2]), tuple(photos[:2])):
+        assert shared_run.predict(paths)["label"].tolist() == ["7", "2"]
+    pixels, labels = mnist["x_test"][:784], mnist["y_test"][:784]
+    alone = shared_run.predict(pixels)
+    for pair in [(pixels, labels), (pixels.reshape(784, 784), np.eye(10)[labels])]:
+        pd.testing.assert_frame_equal(shared_run.predict(pair), alone)
+    assert len(shared_run.predict((pixels[:28], pixels[0]))) == 29
+
+
+def test_a_run_is_found_by_name_and_gives_its_score_before_fine_tuning(shared_run, photos):
+    shutil.copytree(shared_run.path, "reports/a")
+    run = dk.open_run("a")
+    assert run.path == Path("reports/a") and "Before" not in str(run)
+    run.folder.write_record(run.record | {"scores_before": {"test": {"accuracy": 0.98}}})
+    assert str(run).endswith("Before fine-tuning: 98.00%.")

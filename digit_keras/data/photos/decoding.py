@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from digit_keras.data.photos.framing import frame
 from digit_keras.data.photos.masks import quantiles
 from digit_keras.data.pictures import SIDE
+from digit_keras.data.scale import OVERSHOOT, refuse_faint
 from digit_keras.errors import DataError
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF")
@@ -65,12 +66,13 @@ def eight_bit(values: np.ndarray, name: str) -> np.ndarray:
     low, high = float(values.min()), float(values.max())
     if values.dtype == np.uint8 and high > 1:
         return values
-    # Resampling makes floats overshoot their range a little.
-    slack = 0.25 if values.dtype.kind == "f" else 0
+    slack = OVERSHOOT if values.dtype.kind == "f" else 0
     for top in (1, 255, 1023, 4095, 65535):
         if high <= top * (1 + slack):
             if low < -top * slack:
                 break
+            if top <= 255:  # a deeper sensor may use few of its bits
+                refuse_faint(name, high, top)
             levels = np.multiply(values, 255 / top, dtype=np.float32)
             return levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8)
     raise DataError(

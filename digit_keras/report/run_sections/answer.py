@@ -20,7 +20,7 @@ def summary(run: Results) -> Section:
     cards = {
         "Training time": seconds,
         "Pictures a second": f"{record['images_per_second']:,.0f}",
-        "Parameters": f"{record['parameters']:,}",
+        "Parameters": f"{run.parameters:,}",
     }
     if run.split:
         score = run.scores[run.split]
