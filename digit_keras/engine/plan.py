@@ -16,7 +16,7 @@ from digit_keras.data.sources import BUNDLED_SOURCE, Dataset, load_dataset
 from digit_keras.data.splits import Split, split
 from digit_keras.errors import DataError, SettingError
 from digit_keras.recipes import Recipe
-from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.records.run_folder import Record, RunFolder, find_run
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,9 @@ class Plan:
 def make_plan(config: Config) -> Plan:
     """Read the data, split it and fit the recipe to it."""
     started = time.perf_counter()
-    parent = RunFolder(config.start_from).finished() if config.start_from else None
+    parent = None
+    if name := config.start_from:
+        parent = RunFolder(find_run(name, config.reports_dir) or name).finished()
     known = parent.record["data"]["classes"] if parent else []
     seen = parent.arrays("seen")["hashes"] if parent else np.zeros(0, np.uint64)
     dataset = load_dataset(config.data, config.test_data, known_classes=known)
