@@ -14,7 +14,8 @@ from digit_keras.files import write_text
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
 SUITES = {
-    "curve": training.curve,
+    "short": training.short,
+    "long": training.long,
     "kaggle": training.kaggle,
     "textbook": training.textbook,
     "sizes": training.sizes,

@@ -61,21 +61,38 @@ def _load(source: str | Path = BUNDLED_MNIST) -> tuple[Pictures, Pictures]:
     return dataset.train, dataset.test
 
 
-def curve(scratch: Path) -> str:
-    """Accuracy against time, from a second to ten minutes."""
-    table = _against_peer(
-        {
-            PEER: (_peer(), 5),
-            "`tiny`": (ours(arch="tiny", validation=0), 5),
-            "`fast`": (ours(arch="fast", validation=0), 5),
-            "PyTorch peer, 4 epochs": (_peer("--epochs", 4), 3),
-            "PyTorch peer, 8 epochs": (_peer("--epochs", 8), 2),
-            "Keras peer": (keras_peer(BUNDLED_MNIST), 1),
-            "`best`": (ours(arch="best", validation=0), 3),
-            "`best`, `members=5`": (ours(arch="best", validation=0, members=5), 1),
-        }
-    )
-    _plot(table)
+def short(scratch: Path) -> str:
+    """The curve's first seconds."""
+    entries = {
+        PEER: (_peer(), 5),
+        "`tiny`": (ours(arch="tiny", validation=0), 5),
+        "`fast`": (ours(arch="fast", validation=0), 5),
+    }
+    return _part_of_curve("short", _against_peer(entries))
+
+
+def long(scratch: Path) -> str:
+    """The rest of the curve, to ten minutes."""
+    entries = {
+        PEER: (_peer(), 5),
+        "PyTorch peer, 4 epochs": (_peer("--epochs", 4), 3),
+        "PyTorch peer, 8 epochs": (_peer("--epochs", 8), 2),
+        "Keras peer": (keras_peer(BUNDLED_MNIST), 1),
+        "`best`": (ours(arch="best", validation=0), 3),
+        "`best`, `members=5`": (ours(arch="best", validation=0, members=5), 1),
+    }
+    return _part_of_curve("long", _against_peer(entries))
+
+
+def _part_of_curve(suite: str, table: pd.DataFrame) -> str:
+    """Redraw the plot with these points in place of the suite's last, and give the tables."""
+    points = table[["in_p", "accuracy"]].round(5)
+    points.to_csv(PLOT.with_name(f"curve-{suite}.csv"))
+    parts = [
+        pd.read_csv(path, index_col="name") for path in sorted(PLOT.parent.glob("curve-*.csv"))
+    ]
+    _plot(pd.concat(parts).groupby("name").mean().sort_values("in_p"))
+
     limit = json_from(sys.executable, "-c", _MATMUL_RATE)
     own = table.dropna(subset="gflops").assign(share=lambda t: t["gflops"] / limit["gflops"])
     efficiency = {
@@ -96,13 +113,13 @@ def _plot(table: pd.DataFrame) -> None:
     families = {"digit_keras": "`", "PyTorch one-cycle recipe": "PyTorch", "Stock Keras": "Keras"}
     for (family, prefix), colour, marker in zip(families.items(), PALETTE, "os^", strict=False):
         rows = table[table.index.str.startswith(prefix)]
-        ax.plot(rows["seconds"], 100 * rows["accuracy"], marker=marker, color=colour, label=family)
+        ax.plot(rows["in_p"], 100 * rows["accuracy"], marker=marker, color=colour, label=family)
         for name, row in rows.iterrows():
             text = str(name).replace("`", "").rpartition("peer")[2].lstrip(", ")
-            place = row["seconds"], 100 * row["accuracy"]
+            place = row["in_p"], 100 * row["accuracy"]
             ax.annotate(text, place, (6, -11), textcoords="offset points", fontsize=9)
-    ax.set(xscale="log", xlabel="Seconds of training", ylabel="Accuracy on MNIST's test set (%)")
-    ax.set_xlim(right=5 * table["seconds"].max())
+    ax.set(xscale="log", xlabel="Training time, in P", ylabel="Accuracy on MNIST's test set (%)")
+    ax.set_xlim(right=5 * table["in_p"].max())
     ax.margins(y=0.1)
     ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
     ax.spines[["top", "right"]].set_visible(False)

@@ -94,7 +94,7 @@ TUNED = {
     "medium": Recipe(epochs=3),
     "big": Recipe(epochs=3),
     "tiny": Recipe(epochs=1.25, augment=0),
-    "fast": Recipe(epochs=1.8, continental=True),
+    "fast": Recipe(epochs=1.45, continental=True),
     "best": Recipe(epochs=14, learning_rate=0.05, augment=1, tta=True, hard_share=0.12),
 }
 ARCHITECTURES = tuple(TUNED)

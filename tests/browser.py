@@ -4,7 +4,6 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="module")
@@ -12,7 +11,7 @@ def browser():
     program = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
     if program is None and not os.environ.get("CI"):
         pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
 

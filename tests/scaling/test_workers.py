@@ -10,7 +10,6 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-import distributed
 import numpy as np
 import psutil
 import pytest
@@ -20,6 +19,8 @@ from digit_keras.engine.progress import ProgressBar
 from digit_keras.engine.workers import cluster, processes
 from digit_keras.errors import SettingError
 from digit_keras.records.checkpoint import Checkpoint
+
+distributed = pytest.importorskip("distributed")
 
 pytestmark = pytest.mark.usefixtures("no_reports")
 

@@ -6,12 +6,14 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter
 from keras import layers
 
 import digit_keras as dk
 from digit_keras.engine.runtimes import FORMATS
 from digit_keras.errors import RunError, SettingError
+
+Interpreter = pytest.importorskip("ai_edge_litert.interpreter").Interpreter
+pytest.importorskip("tf2onnx")
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,45 @@
+"""format-1/ is a run folder as the first release wrote it. Never write it again: it is the promise
+that every later release opens such a folder, whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import digit_keras as dk
+from digit_keras.errors import RunError
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "old")
+
+
+def test_format_1_predicts_as_it_did(folder, mnist):
+    run = dk.open_run(folder)
+    saved, now = run.predictions.query("split == 'test'"), run.predict(mnist["x_test"][:40])
+    assert now["label"].tolist() == saved["guess"].tolist()
+    np.testing.assert_allclose(now["confidence"], saved.filter(like="p_").max(axis=1), atol=1e-4)
+    assert (saved["guess"] != saved["label"]).sum() == run.scores["test"]["errors"] == 14
+
+
+def test_format_1_is_reported_fine_tuned_and_compared(folder, mnist, tmp_path):
+    (folder / "report.html").unlink()
+    assert "65.00% on 40 test pictures" in dk.open_run(folder).write_report().read_text("utf-8")
+    child = dk.train(
+        start_from=folder,
+        data=(mnist["x_train"][300:500], mnist["y_train"][300:500]),
+        test_data=(mnist["x_test"][:40], mnist["y_test"][:40]),
+        epochs=1,
+        reports_dir=tmp_path,
+    )
+    assert child.record["scores_before"]["test"]["errors"] == 14
+    assert len(dk.compare([folder, child], out=tmp_path / "both.html").pairs) == 1
+
+
+def test_a_newer_format_asks_for_an_upgrade(folder):
+    (folder / "run.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(RunError, match=r"format 2, from a newer digit_keras.*Upgrade"):
+        dk.open_run(folder)
