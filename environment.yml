@@ -13,7 +13,7 @@ dependencies:
   - markupsafe>=2.1
   - matplotlib-base>=3.10,<4
   - nbconvert-core>=6.4.5,<8
-  - numpy>=2.0.2,<3
+  - numpy>=2.0.2,<2.6
   - pandas>=2.2.2,<4
   - papermill>=2.6,<3
   - pillow>=11
