@@ -1,6 +1,6 @@
 """How well a model reads other people's pictures: our method beside the simple one.
 
-    python benchmarks/pictures.py reports/first paper/ drawn/ phone/
+    python -m benchmarks.pictures reports/first paper/ drawn/ phone/
 
 The model is a run folder or its model.keras. Each folder has one subfolder for each class.
 """
