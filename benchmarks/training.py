@@ -194,7 +194,7 @@ def sizes(scratch: Path) -> str:
 
 
 def fashion(scratch: Path) -> str:
-    """A data set that no recipe was searched on. FASHION_MNIST names its folder."""
+    """Pictures that are not writing. FASHION_MNIST names its folder."""
     folder = os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist")
     data = _write(scratch / "fashion.npz", *_load(folder))
     entries = {"Keras peer": (keras_peer(data), 1), "`fast`": (ours(data=data, validation=0), 3)}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from digit_keras.errors import SettingError, unknown
-from digit_keras.recipes import ARCHITECTURES, RECIPES, Recipe, recipe_for, sized_for
+from digit_keras.recipes import ARCHITECTURES, RECIPES, Recipe, recipe_for, sized_for, suited_to
 
 # Each converter takes a setting's name and its value, which may be text from a command line.
 Converter = Callable[[str, Any], Any]
@@ -177,12 +177,12 @@ class Config:
         name = re.sub(r"\W", "", getattr(self.arch, "__name__", "own"))[:60]
         return f"own_{name}" if name.lower() in ARCHITECTURES else name
 
-    def recipe_for(self, pictures: int | None = None) -> Recipe:
-        """The recipe, sized for this many training pictures, with the user's choices on top."""
+    def recipe_for(self, pictures: int | None = None, ink: float = 0) -> Recipe:
+        """The recipe, fitted to the number of pictures and their ink, under the user's choices."""
         arch = self.arch if isinstance(self.arch, str) else None
         recipe = recipe_for(arch, self.recipe, fine_tuning=self.start_from is not None)
         if pictures:
-            recipe = sized_for(recipe, pictures)
+            recipe = sized_for(suited_to(recipe, ink), pictures)
         if self.folds:
             recipe = replace(recipe, validation=0)
         chosen = {name: getattr(self, name) for name in _RECIPE_SETTINGS}

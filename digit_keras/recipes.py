@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 TUNED_ON_PICTURES = 60_000
+_MOST_INK_IN_WRITING = 0.23  # mean brightness: MNIST has 0.13, Fashion-MNIST 0.29
 
 Start = Literal["as built", "uniform", "zero head", "whitened"]
 
@@ -130,3 +131,10 @@ def sized_for(recipe: Recipe, pictures: int) -> Recipe:
         batch_size=recipe.batch_size >> halvings,
         augment=round(recipe.augment * min(scarcity, 100) ** 0.1, 2),
     )
+
+
+def suited_to(recipe: Recipe, ink: float) -> Recipe:
+    """Pictures too full of ink to be writing take longer to learn, and warps blur their texture."""
+    if not recipe.adapts or ink <= _MOST_INK_IN_WRITING:
+        return recipe
+    return replace(recipe, epochs=3 * recipe.epochs, augment=recipe.augment / 3)

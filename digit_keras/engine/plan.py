@@ -123,7 +123,9 @@ def plan_like(first: Plan, config: Config) -> Plan:
 
 
 def _fitted_recipe(config: Config, dataset: Dataset, parts: Split) -> Recipe:
-    recipe = config.recipe_for(pictures=len(parts.parts[0][0]))
+    rows = parts.parts[0][0]
+    sample = parts.pool.pixels[rows[:: 1 + len(rows) // 1000]]
+    recipe = config.recipe_for(pictures=len(rows), ink=float(sample.mean()) / 255)
     return recipe if dataset.train.source == BUNDLED_SOURCE else replace(recipe, continental=False)
 
 
