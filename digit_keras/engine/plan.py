@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 
 import numpy as np
 
@@ -31,9 +30,9 @@ class Plan:
     """The hashes of the pictures that the parent trained on."""
     seconds: float
 
-    @cached_property
+    @property
     def train(self) -> Pictures:
-        """The pictures that some member trains on."""
+        """The pictures that some member trains on. Not cached: a sweep holds many plans at once."""
         return (
             self.split.pool if self.config.folds else self.split.pool.take(self.split.parts[0][0])
         )
