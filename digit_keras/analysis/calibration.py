@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from digit_keras.analysis.metrics import wilson_interval
 
 # Errors are all that holds confidence down: with none, the best fit is certainty about everything.
-_FEWEST_PICTURES, _FEWEST_ERRORS = 100, 5
+_MIN_PICTURES, _MIN_ERRORS = 100, 5
 _TEMPERATURES = (0.02, 50.0)
 # Finer towards 1, where nearly all the pictures of a good model lie.
 _CONFIDENCE_EDGES = [0.6, 0.8, 0.95, 0.99, 0.999]
@@ -18,7 +18,7 @@ def fit_temperature(logits: ArrayLike, labels: ArrayLike) -> float | None:
     from scipy.optimize import minimize_scalar  # Slow to import, and redrawing never needs it.
 
     logits, labels = np.asarray(logits, float), np.asarray(labels)
-    if len(labels) < _FEWEST_PICTURES or np.sum(logits.argmax(axis=1) != labels) < _FEWEST_ERRORS:
+    if len(labels) < _MIN_PICTURES or np.sum(logits.argmax(axis=1) != labels) < _MIN_ERRORS:
         return None
     logits = logits - logits.max(axis=1, keepdims=True)
     mean_of_label = logits[np.arange(len(labels)), labels].mean()

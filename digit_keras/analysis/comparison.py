@@ -39,8 +39,8 @@ class Ranking:
     runs: dict[str, Results]
 
     @cached_property
-    def judged(self) -> dict[str, pd.DataFrame]:
-        """Each run's beliefs about those pictures, which line up row for row."""
+    def labelled_predictions(self) -> dict[str, pd.DataFrame]:
+        """Each run's predictions for those pictures, which line up row for row."""
         return {name: _labelled(run, self.split) for name, run in self.runs.items()}
 
     @property
@@ -54,7 +54,7 @@ class Ranking:
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """McNemar's test of each pair, with the better run `first`."""
-        right = np.array([~judged["wrong"] for judged in self.judged.values()], float)
+        right = np.array([~rows["wrong"] for rows in self.labelled_predictions.values()], float)
         only = (right @ (1 - right).T).astype(int)
         names, (first, second) = np.array([*self.runs]), np.triu_indices(len(right), 1)
         p = mcnemar(only[first, second], only[second, first])
@@ -78,10 +78,11 @@ class Ranking:
     def disagreements(self) -> pd.DataFrame:
         """Each run's guess (column) where they differ, the pictures misread by most first.
 
-        The index is the place in `judged`.
+        The index is the place in `labelled_predictions`.
         """
-        guesses = pd.DataFrame({name: j["guess"].to_numpy() for name, j in self.judged.items()})
-        misread_by = np.sum([judged["wrong"] for judged in self.judged.values()], axis=0)
+        tables = self.labelled_predictions
+        guesses = pd.DataFrame({name: rows["guess"].to_numpy() for name, rows in tables.items()})
+        misread_by = np.sum([rows["wrong"] for rows in tables.values()], axis=0)
         guesses = guesses.iloc[np.argsort(-misread_by, kind="stable")]
         return guesses[guesses.ne(guesses.iloc[:, 0], axis=0).any(axis=1)]
 
@@ -99,10 +100,10 @@ class Ranking:
         pairs = self.leaders_pairs
         if pairs.empty:
             return "No other run was scored on these pictures."
-        beaten, level = pairs["second"][pairs["different"]], pairs["second"][~pairs["different"]]
-        claims = [f"beats {_listed(beaten)}"] if len(beaten) else []
-        claims += [f"cannot be told apart from {_listed(level)}"] if len(level) else []
-        return f"By a paired test, it {', but '.join(claims)}."
+        beaten, tied = pairs["second"][pairs["different"]], pairs["second"][~pairs["different"]]
+        clauses = [f"beats {_join_names(beaten)}"] if len(beaten) else []
+        clauses += [f"cannot be told apart from {_join_names(tied)}"] if len(tied) else []
+        return f"By a paired test, it {', but '.join(clauses)}."
 
 
 def rankings(runs: Mapping[str, Results], splits: Sequence[str]) -> list[Ranking]:
@@ -162,17 +163,17 @@ def differing_settings(runs: Mapping[str, Results]) -> pd.DataFrame:
 
 
 def _labelled(run: Results, split: str) -> pd.DataFrame:
-    beliefs = run.of(split)
-    return beliefs[beliefs["label"] != ""]
+    predictions = run.for_split(split)
+    return predictions[predictions["label"] != ""]
 
 
 def _scored_pictures(run: Results, split: str) -> Hashable:
     """A fingerprint is not enough: a fine-tuned run is not scored on what its parent trained on."""
-    scored = (run.of(split)["label"] != "").to_numpy()
+    scored = (run.for_split(split)["label"] != "").to_numpy()
     return run.record["data"]["fingerprints"][split], scored.tobytes()
 
 
-def _listed(names: pd.Series) -> str:
+def _join_names(names: pd.Series) -> str:
     *others, last = names
     if len(names) > _NAMES_IN_A_SENTENCE:
         return counted(len(names), "run")

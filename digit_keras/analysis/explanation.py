@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from digit_keras.analysis.robustness import Predict
 
 _PATCH, _STRIDE = 4, 2
-_MOST_COMPONENTS = 64
+_MAX_COMPONENTS = 64
 
 
 def occlusion(predict: Predict, pixels: ArrayLike) -> np.ndarray:
@@ -47,8 +47,8 @@ def flatten_to_map(features: ArrayLike, labels: ArrayLike) -> np.ndarray:
         points = _principal_components(features, 2)
         return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
     # With far fewer components than pictures, the fit cannot invent clusters.
-    components = _principal_components(features, min(2 + len(features) // 15, _MOST_COMPONENTS))
-    view, *_ = np.linalg.lstsq(components, _spread_places(len(names))[groups], rcond=1e-4)
+    components = _principal_components(features, min(2 + len(features) // 15, _MAX_COMPONENTS))
+    view, *_ = np.linalg.lstsq(components, _class_targets(len(names))[groups], rcond=1e-4)
     return components @ view.astype(np.float32)
 
 
@@ -60,7 +60,7 @@ def _principal_components(features: np.ndarray, count: int) -> np.ndarray:
     return features @ directions[:count].T
 
 
-def _spread_places(count: int) -> np.ndarray:
+def _class_targets(count: int) -> np.ndarray:
     """Round a circle, or for many classes like the seeds of a sunflower."""
     steps = np.arange(count)
     if count <= 12:

@@ -11,9 +11,9 @@ from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
 
 # Fewer pictures than this give curves and calibration that are mostly noise.
-_ENOUGH_PICTURES = 100
+_MIN_PICTURES = 100
 # Four standard deviations: with one test for each class, less would fire by chance.
-_BEYOND_CHANCE = 4**2
+_G_THRESHOLD = 4**2
 
 
 @dataclass(frozen=True)
@@ -25,22 +25,22 @@ class Finding:
 def findings(run: Results) -> list[Finding]:
     """What the checks found, gravest first."""
     checks = [
-        _no_better_than_guessing,
+        _chance_level,
         _worse_than_before,
         _overfitting,
         _still_improving,
         _weak_class,
-        _unbalanced_classes,
+        _class_imbalance,
         _overlap,
-        _unusual_guesses,
-        _misleading_confidence,
+        _prediction_shift,
+        _miscalibration,
     ]
     return [finding for check in checks if (finding := check(run))]
 
 
-def _no_better_than_guessing(run: Results) -> Finding | None:
+def _chance_level(run: Results) -> Finding | None:
     pictures = run.confusion.sum(axis=1)
-    if run.split is None or pictures.sum() < _ENOUGH_PICTURES or np.count_nonzero(pictures) < 2:
+    if run.split is None or pictures.sum() < _MIN_PICTURES or np.count_nonzero(pictures) < 2:
         return None
     commonest = pictures.max() / pictures.sum()
     score = run.scores[run.split]
@@ -68,7 +68,7 @@ def _worse_than_before(run: Results) -> Finding | None:
 def _validation_curve(run: Results) -> pd.DataFrame | None:
     """The history, averaged over members, if there is enough of it to judge by."""
     mean = metrics.history_points(run.history).mean()
-    if "val_loss" not in mean or run.record["data"]["counts"]["validation"] < _ENOUGH_PICTURES:
+    if "val_loss" not in mean or run.record["data"]["counts"]["validation"] < _MIN_PICTURES:
         return None
     curve = mean.dropna(subset="val_loss")
     return curve if len(curve) >= 3 else None
@@ -78,7 +78,7 @@ def _last_quarter(curve: pd.DataFrame) -> pd.DataFrame:
     return curve.tail(max(2, (curve["epoch"] >= 0.75 * curve["epoch"].max()).sum()))
 
 
-def _notable(loss: float) -> float:
+def _min_loss_change(loss: float) -> float:
     """The least change in `loss` worth a finding. Capped, as smoothing inflates losses."""
     return min(0.1 * loss, 0.02)
 
@@ -91,7 +91,7 @@ def _overfitting(run: Results) -> Finding | None:
     # One noisy point is not a trend: the whole last quarter must be worse than the best.
     late = _last_quarter(curve)
     rise = late["val_loss"].min() - best["val_loss"]
-    if rise > _notable(best["val_loss"]) and last["loss"] < best["loss"]:
+    if rise > _min_loss_change(best["val_loss"]) and last["loss"] < best["loss"]:
         kept = max(member["kept_epoch"] for member in run.record["members"])
         advice = (
             f"The weights kept are those of epoch {kept:.3g}, so only time was lost."
@@ -120,7 +120,7 @@ def _still_improving(run: Results) -> Finding | None:
         return None
     first, last = _last_quarter(curve).iloc[0], curve.iloc[-1]
     # Half the usual change, which is still more than a decaying rate gains for a settled model.
-    falling = first["val_loss"] - last["val_loss"] > _notable(last["val_loss"]) / 2
+    falling = first["val_loss"] - last["val_loss"] > _min_loss_change(last["val_loss"]) / 2
     if not falling or last["val_loss"] > curve["val_loss"].min():
         return None
     return Finding(
@@ -130,7 +130,7 @@ def _still_improving(run: Results) -> Finding | None:
     )
 
 
-def _surprise(hits: pd.Series, count: Any, other_hits: pd.Series, other_count: Any) -> pd.Series:
+def _g_statistic(hits: pd.Series, count: Any, other_hits: pd.Series, other_count: Any) -> pd.Series:
     """The G statistic for two shares being equal. Unlike chi-squared, it holds for rare events."""
 
     def log_likelihood(hits: pd.Series, count: Any) -> pd.Series:
@@ -148,8 +148,8 @@ def _weak_class(run: Results) -> Finding | None:
     errors, pictures = table["errors"], table["pictures"]
     other_errors, other_pictures = errors.sum() - errors, pictures.sum() - pictures
     rate, elsewhere = errors / pictures, other_errors / other_pictures
-    surprise = _surprise(errors, pictures, other_errors, other_pictures)
-    weak = rate[(rate > 2 * elsewhere) & (surprise > _BEYOND_CHANCE)]
+    g = _g_statistic(errors, pictures, other_errors, other_pictures)
+    weak = rate[(rate > 2 * elsewhere) & (g > _G_THRESHOLD)]
     if weak.empty:
         return None
     name = weak.idxmax()
@@ -163,7 +163,7 @@ def _weak_class(run: Results) -> Finding | None:
     )
 
 
-def _unbalanced_classes(run: Results) -> Finding | None:
+def _class_imbalance(run: Results) -> Finding | None:
     counts = run.label_counts["train"]
     counts = counts[counts > 0]
     if counts.max() < 3 * counts.min():
@@ -196,13 +196,13 @@ def _overlap(run: Results) -> Finding | None:
     return Finding("Train and test overlap", " ".join([*sentences, "So the scores are fair."]))
 
 
-def _unusual_guesses(run: Results) -> Finding | None:
+def _prediction_shift(run: Results) -> Finding | None:
     guessed, trained = run.guess_counts, run.label_counts["train"]
     if not guessed.any():
         return None
     share, mix = guessed / guessed.sum(), trained / trained.sum()
-    surprise = _surprise(guessed, guessed.sum(), trained, trained.sum())
-    unusual = surprise[((share > 1.5 * mix) | (share < mix / 1.5)) & (surprise > _BEYOND_CHANCE)]
+    g = _g_statistic(guessed, guessed.sum(), trained, trained.sum())
+    unusual = g[((share > 1.5 * mix) | (share < mix / 1.5)) & (g > _G_THRESHOLD)]
     if unusual.empty:
         return None
     name = unusual.idxmax()
@@ -220,10 +220,10 @@ def _unusual_guesses(run: Results) -> Finding | None:
     )
 
 
-def _misleading_confidence(run: Results) -> Finding | None:
-    if run.split is None or len(run.judged) < _ENOUGH_PICTURES:
+def _miscalibration(run: Results) -> Finding | None:
+    if run.split is None or len(run.labelled_predictions) < _MIN_PICTURES:
         return None
-    score, confidence = run.scores[run.split], run.judged["confidence"].mean()
+    score, confidence = run.scores[run.split], run.labelled_predictions["confidence"].mean()
     low, high = score["interval"]
     if low - 0.03 <= confidence <= high + 0.03:
         return None

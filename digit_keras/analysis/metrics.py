@@ -66,8 +66,8 @@ def confusion(
     labels, guesses = np.asarray(labels), np.asarray(guesses)
     names = pd.Index(np.union1d(labels, guesses) if classes is None else classes)
     rows, columns = names.get_indexer(labels), names.get_indexer(guesses)
-    if strangers := {*labels[rows < 0].tolist(), *guesses[columns < 0].tolist()}:
-        raise ValueError(f"{strangers.pop()!r} is not among the classes {names.tolist()}.")
+    if unknown := {*labels[rows < 0].tolist(), *guesses[columns < 0].tolist()}:
+        raise ValueError(f"{unknown.pop()!r} is not among the classes {names.tolist()}.")
     counts = np.bincount(rows * len(names) + columns, minlength=len(names) ** 2)
     return pd.DataFrame(counts.reshape(len(names), -1), index=names, columns=names)
 
@@ -102,7 +102,7 @@ def confused_pairs(confusion: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def beliefs(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
+def with_confidence(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
     """The rows of predictions.csv with `confidence`, `label_probability` and `wrong`.
 
     For an unlabelled picture, `label_probability` is NaN and `wrong` is false.
@@ -118,14 +118,16 @@ def beliefs(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
     )
 
 
-def errors(beliefs: pd.DataFrame) -> pd.DataFrame:
+def errors(predictions: pd.DataFrame) -> pd.DataFrame:
     """The misread pictures, most confident first."""
-    return beliefs[beliefs["wrong"]].sort_values("confidence", ascending=False, kind="stable")
+    return predictions[predictions["wrong"]].sort_values(
+        "confidence", ascending=False, kind="stable"
+    )
 
 
-def suspect_labels(beliefs: pd.DataFrame, count: int = 30) -> pd.DataFrame:
+def suspect_labels(predictions: pd.DataFrame, count: int = 30) -> pd.DataFrame:
     """The pictures whose labels the model finds least likely. Labels it is sure of stay out."""
-    return beliefs[beliefs["label_probability"] < 0.9].nsmallest(count, "label_probability")
+    return predictions[predictions["label_probability"] < 0.9].nsmallest(count, "label_probability")
 
 
 def history_points(history: pd.DataFrame | Mapping[str, Any]) -> DataFrameGroupBy:

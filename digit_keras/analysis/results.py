@@ -36,22 +36,25 @@ class Results:
         return next(iter(self.scores), None)
 
     @cached_property
-    def beliefs(self) -> pd.DataFrame:
-        return metrics.beliefs(self.predictions, self.classes)
+    def predictions_with_confidence(self) -> pd.DataFrame:
+        return metrics.with_confidence(self.predictions, self.classes)
 
-    def of(self, split: str | None) -> pd.DataFrame:
-        """The beliefs about one split's pictures, indexed by their rows in predictions.csv."""
-        return self.beliefs[self.beliefs["split"] == split]
+    def for_split(self, split: str | None) -> pd.DataFrame:
+        """One split's predictions with confidence, indexed by their rows in predictions.csv."""
+        predictions = self.predictions_with_confidence
+        return predictions[predictions["split"] == split]
 
     @cached_property
-    def judged(self) -> pd.DataFrame:
-        """The beliefs about the labelled pictures of `split`."""
-        beliefs = self.of(self.split)
-        return beliefs[beliefs["label"] != ""]
+    def labelled_predictions(self) -> pd.DataFrame:
+        """The predictions, with confidence, for the labelled pictures of `split`."""
+        predictions = self.for_split(self.split)
+        return predictions[predictions["label"] != ""]
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        return metrics.confusion(self.judged["label"], self.judged["guess"], self.classes)
+        return metrics.confusion(
+            self.labelled_predictions["label"], self.labelled_predictions["guess"], self.classes
+        )
 
     @cached_property
     def label_counts(self) -> pd.DataFrame:
@@ -62,4 +65,4 @@ class Results:
     @cached_property
     def guess_counts(self) -> pd.Series:
         """How often each class was the guess for a test picture."""
-        return self.of("test")["guess"].value_counts().reindex(self.classes, fill_value=0)
+        return self.for_split("test")["guess"].value_counts().reindex(self.classes, fill_value=0)

@@ -15,12 +15,12 @@ _DIRECTIONS = ((0, 1), (1, 0), (0, -1), (-1, 0))
 def rotate(pixels: np.ndarray, degrees: float) -> np.ndarray:
     """Turn the pictures about their centres, to the left and to the right by turns."""
     turned = np.empty_like(pixels)
-    turned[0::2] = _turn(pixels[0::2], np.radians(degrees))
-    turned[1::2] = _turn(pixels[1::2], np.radians(-degrees))
+    turned[0::2] = _rotate_by(pixels[0::2], np.radians(degrees))
+    turned[1::2] = _rotate_by(pixels[1::2], np.radians(-degrees))
     return turned
 
 
-def _turn(pixels: np.ndarray, angle: float) -> np.ndarray:
+def _rotate_by(pixels: np.ndarray, angle: float) -> np.ndarray:
     # One bilinear look-up serves the whole stack; SciPy's rotate loops over the pictures.
     side = pixels.shape[1]
     centre = (side - 1) / 2
@@ -35,7 +35,7 @@ def _turn(pixels: np.ndarray, angle: float) -> np.ndarray:
     return upper * (1 - down) + lower * down
 
 
-def _moved(pixels: np.ndarray, down: int, right: int) -> np.ndarray:
+def _translate(pixels: np.ndarray, down: int, right: int) -> np.ndarray:
     side, margin = pixels.shape[1], abs(down) + abs(right)
     padded = np.pad(pixels, ((0, 0), (margin, margin), (margin, margin)))
     return padded[:, margin - down :, margin - right :][:, :side, :side]
@@ -45,23 +45,23 @@ def shift(pixels: np.ndarray, distance: float) -> np.ndarray:
     """Move the pictures by whole pixels: right, down, left and up by turns."""
     moved = np.empty_like(pixels)
     for turn, direction in enumerate(_DIRECTIONS):
-        moved[turn::4] = _moved(pixels[turn::4], *(int(distance) * way for way in direction))
+        moved[turn::4] = _translate(pixels[turn::4], *(int(distance) * way for way in direction))
     return moved
 
 
-def speckle(pixels: np.ndarray, percent: float) -> np.ndarray:
+def add_noise(pixels: np.ndarray, percent: float) -> np.ndarray:
     """Add Gaussian noise whose deviation is `percent` of full ink."""
     noise = np.random.default_rng(0).standard_normal(pixels.shape, np.float32)
     return np.clip(pixels + 2.55 * percent * noise, 0, 255)
 
 
-def widen(pixels: np.ndarray, change: float) -> np.ndarray:
+def change_stroke_width(pixels: np.ndarray, change: float) -> np.ndarray:
     """Make strokes `change` pixels wider, or narrower if it is negative."""
     extreme = np.maximum if change > 0 else np.minimum
     # A full pass moves both edges of a stroke by one pixel.
     passes = abs(change) / 2
     while passes > 0:
-        spread = extreme.reduce([pixels, *(_moved(pixels, *way) for way in _DIRECTIONS)])
+        spread = extreme.reduce([pixels, *(_translate(pixels, *way) for way in _DIRECTIONS)])
         pixels = pixels + min(passes, 1) * (spread - pixels)
         passes -= 1
     return pixels
@@ -70,9 +70,9 @@ def widen(pixels: np.ndarray, change: float) -> np.ndarray:
 DISTORTIONS = {
     "rotation": (rotate, "{:g}°", (10, 20, 30, 45)),
     "shift": (shift, "{:g} px", (1, 2, 3, 4)),
-    "noise": (speckle, "{:g}%", (10, 20, 30, 50)),
-    "thicker": (widen, "{:+g} px", (1, 2, 3, 4)),
-    "thinner": (widen, "{:+g} px", (-0.5, -1, -1.5, -2)),
+    "noise": (add_noise, "{:g}%", (10, 20, 30, 50)),
+    "thicker": (change_stroke_width, "{:+g} px", (1, 2, 3, 4)),
+    "thinner": (change_stroke_width, "{:+g} px", (-0.5, -1, -1.5, -2)),
 }
 
 

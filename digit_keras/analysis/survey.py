@@ -8,14 +8,14 @@ import pandas as pd
 
 from digit_keras.analysis.findings import Finding
 from digit_keras.analysis.metrics import counted
-from digit_keras.analysis.outliers import oddness
+from digit_keras.analysis.outliers import outlier_scores
 from digit_keras.data.cleaning import MISSING_LABEL
 from digit_keras.data.identity import picture_hashes
 from digit_keras.data.pictures import Pictures
 from digit_keras.data.sources import Dataset
 
-OUTLYING = 6
-"""The oddness above which a picture is an outlier."""
+OUTLIER_THRESHOLD = 6
+"""The outlier score above which a picture is an outlier."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,14 +107,14 @@ class Survey:
         return self._train[self._train["picture"].isin(in_test)]
 
     @cached_property
-    def by_oddness(self) -> pd.DataFrame:
-        """The training pictures with their `oddness`, those least like their class first."""
-        odd = oddness(self.dataset.train.pixels, self._train["label"].factorize()[0])
-        return self._train.assign(oddness=odd).sort_values("oddness", ascending=False)
+    def by_outlier_score(self) -> pd.DataFrame:
+        """The training pictures with their outlier score as `oddness`, highest first."""
+        scores = outlier_scores(self.dataset.train.pixels, self._train["label"].factorize()[0])
+        return self._train.assign(oddness=scores).sort_values("oddness", ascending=False)
 
     @property
     def outliers(self) -> pd.DataFrame:
-        return self.by_oddness[self.by_oddness["oddness"] > OUTLYING]
+        return self.by_outlier_score[self.by_outlier_score["oddness"] > OUTLIER_THRESHOLD]
 
     @property
     def _train(self) -> pd.DataFrame:
@@ -149,7 +149,7 @@ class Survey:
         found = [
             Finding(title, text.format(counted(count, noun)))
             for title, count in self.counts.items()
-            for noun, text in [_MEANINGS[title]]
+            for noun, text in [_FINDING_TEXTS[title]]
             if count
         ]
         sizes = self.label_counts["train"].drop(MISSING_LABEL, errors="ignore")
@@ -162,7 +162,7 @@ class Survey:
         return found
 
 
-_MEANINGS = {
+_FINDING_TEXTS = {
     "Missing values": ("value", "{} to fill in. Training refuses the data until then."),
     "Values out of range": ("value", "{} to correct. Training refuses the data until then."),
     "Blank pictures": ("picture", "{} with nothing to read. Check how the data was saved."),

@@ -75,7 +75,7 @@ class Guesses:
 
     @cached_property
     def _sections(self) -> list["Section"]:
-        from digit_keras.report.guesses_report import sections
+        from digit_keras.report.prediction_report import sections
 
         probabilities = pd.DataFrame(self.probabilities, columns=self.run.classes)
         return sections(self.table, probabilities, self.inputs, self.failures)

@@ -19,7 +19,7 @@ from digit_keras.engine.inside import look_inside
 Arrays = dict[str, np.ndarray]
 
 _SAMPLES = 40
-_ERRORS_PER_SPLIT, _UNSURE_PER_SPLIT = 1500, 300
+_ERRORS_PER_SPLIT, _LEAST_CONFIDENT_PER_SPLIT = 1500, 300
 _ROBUSTNESS_PICTURES, _MAP_PICTURES, _SALIENCY_PICTURES = 300, 1000, 8
 _CHANNELS = 32
 
@@ -39,16 +39,16 @@ def gather(
     `network` is one member, from pixels 0 to 1 to logits, and `predict` is the saved model.
     `warped` holds originals and their warped copies. `scored` matches `predictions` row for row.
     """
-    beliefs = metrics.beliefs(predictions, classes).reset_index(drop=True)
-    split, pictures = _pictures_to_probe(train, scored, beliefs)
+    predictions = metrics.with_confidence(predictions, classes).reset_index(drop=True)
+    split, pictures = _pictures_to_probe(train, scored, predictions)
     labels = pd.Index(classes).get_indexer(pictures.labels)
     originals, copies = _as_bytes(warped)
     return {
         **_samples(train, classes),
         "augmentation_originals": originals,
         "augmentation_copies": copies,
-        **_hard_pictures(scored, beliefs),
-        **_saliency(predict, scored, beliefs),
+        **_hard_examples(scored, predictions),
+        **_saliency(predict, scored, predictions),
         "probe_split": np.array(split),
         **_robustness(predict, pictures.pixels, labels),
         **_inside(network, pictures.pixels, labels),
@@ -60,18 +60,18 @@ def _as_bytes(pixels: np.ndarray) -> np.ndarray:
 
 
 def _pictures_to_probe(
-    train: Pictures, scored: Pictures, beliefs: pd.DataFrame
+    train: Pictures, scored: Pictures, predictions: pd.DataFrame
 ) -> tuple[str, Pictures]:
     """Labelled pictures in random order. Readers act on the probes, so validation comes first."""
-    labelled = beliefs[beliefs["label"] != ""]
+    labelled = predictions[predictions["label"] != ""]
     split, source, rows = "train", train, np.arange(len(train))
     for name in ("test", "validation"):
         if len(found := labelled.index[labelled["split"] == name]):
             split, source, rows = name, scored, found.to_numpy()
     rows = np.random.default_rng(0).permutation(rows)[:_MAP_PICTURES]
     # The first serves as the example, and a faint one would show little.
-    bold = source.pixels[rows].sum(axis=(1, 2)).argsort()[3 * len(rows) // 4]
-    return split, source.take(np.roll(rows, -bold))
+    example = source.pixels[rows].sum(axis=(1, 2)).argsort()[3 * len(rows) // 4]
+    return split, source.take(np.roll(rows, -example))
 
 
 def _samples(train: Pictures, classes: Sequence[str]) -> Arrays:
@@ -82,21 +82,21 @@ def _samples(train: Pictures, classes: Sequence[str]) -> Arrays:
     return {"sample_pixels": train.pixels[firsts.index], "sample_classes": firsts.to_numpy()}
 
 
-def _hard_pictures(scored: Pictures, beliefs: pd.DataFrame) -> Arrays:
+def _hard_examples(scored: Pictures, predictions: pd.DataFrame) -> Arrays:
     rows: set[int] = set()
-    for _, split in beliefs.groupby("split"):
+    for _, split in predictions.groupby("split"):
         rows.update(metrics.errors(split).index[:_ERRORS_PER_SPLIT])
         rows.update(metrics.suspect_labels(split).index)
-        rows.update(split.nsmallest(_UNSURE_PER_SPLIT, "confidence").index)
+        rows.update(split.nsmallest(_LEAST_CONFIDENT_PER_SPLIT, "confidence").index)
     kept = np.array(sorted(rows), int)
     return {"hard_rows": kept, "hard_pixels": scored.pixels[kept]}
 
 
-def _saliency(predict: Predict, scored: Pictures, beliefs: pd.DataFrame) -> Arrays:
+def _saliency(predict: Predict, scored: Pictures, predictions: pd.DataFrame) -> Arrays:
     """For the surest errors, those on test data first; with none, for the least sure guesses."""
-    chosen = metrics.errors(beliefs).sort_values("split", kind="stable")
+    chosen = metrics.errors(predictions).sort_values("split", kind="stable")
     if chosen.empty:
-        chosen = beliefs.nsmallest(_SALIENCY_PICTURES, "confidence")
+        chosen = predictions.nsmallest(_SALIENCY_PICTURES, "confidence")
     rows = chosen.index[:_SALIENCY_PICTURES].to_numpy(int)
     return {"saliency_rows": rows, "saliency_maps": occlusion(predict, scored.pixels[rows])}
 

@@ -14,7 +14,7 @@ from digit_keras.analysis.metrics import confusion
 from digit_keras.plots.style import PALETTE, axes, name_ticks, plain
 
 # Past these numbers of classes, the text would be too small to read.
-_MOST_WITH_NUMBERS, _MOST_WITH_NAMES = 12, 64
+_MAX_WITH_NUMBERS, _MAX_WITH_NAMES = 12, 64
 
 
 def label_counts(labels: ArrayLike | Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
@@ -59,13 +59,13 @@ def confusion_matrix(
     # On a straight scale, the errors of a good model would all be white.
     shade = PowerNorm(0.35, 0, 100)
     ax.imshow(percents, cmap="Blues", norm=shade, aspect="auto", interpolation="none")
-    if len(counts) <= _MOST_WITH_NUMBERS:
+    if len(counts) <= _MAX_WITH_NUMBERS:
         for row, column in np.argwhere(percents):
             percent = percents[row, column]
             text = "<0.1" if percent < 0.05 else "100" if percent == 100 else f"{percent:.1f}"
             colour = "white" if percent > 25 else "black"
             ax.text(column, row, text, color=colour, size=8.5, ha="center", va="center")
-    if len(counts) <= _MOST_WITH_NAMES:
+    if len(counts) <= _MAX_WITH_NAMES:
         for axis in (ax.xaxis, ax.yaxis):
             name_ticks(axis, counts.index, size=min(10, 360 / len(counts)))
     ax.set(xlabel="read as", ylabel="label")
@@ -86,7 +86,7 @@ def feature_map(
         ax.scatter(
             x[missed], y[missed], c="black", marker="x", s=18, linewidths=0.9, rasterized=True
         )
-    if len(names) <= _MOST_WITH_NAMES:
+    if len(names) <= _MAX_WITH_NAMES:
         box = {"boxstyle": "round,pad=0.15", "color": "white", "alpha": 0.8, "linewidth": 0}
         for group, name in enumerate(names):
             across, up = np.median(points[groups == group], axis=0)

@@ -15,7 +15,7 @@ from digit_keras.analysis.metrics import history_points
 from digit_keras.plots.style import BLUE, GREY, MARKERS, PALETTE, RED, axes, percent_ticks, plain
 
 _CONFIDENCE_TICKS = np.array([0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999])
-_MOST_POINTS = 400
+_MAX_POINTS = 400
 
 
 def training_curves(
@@ -78,7 +78,7 @@ def coverage(confidence: ArrayLike, right: ArrayLike, *, ax: Axes | None = None)
     ax, curve = axes(ax), calibration.coverage(confidence, right)
     # The first few answers are too few to say anything, and would set the scale.
     curve = curve[curve["answered"] >= 0.2]
-    curve = curve.iloc[:: -max(1, len(curve) // _MOST_POINTS)]
+    curve = curve.iloc[:: -max(1, len(curve) // _MAX_POINTS)]
     ax.plot(curve["answered"], curve["accuracy"], "o-", color=BLUE, markevery=[0])
     percent_ticks(ax.xaxis)
     percent_ticks(ax.yaxis)

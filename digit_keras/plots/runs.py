@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter, LogLocator
 from digit_keras.analysis.metrics import history_points
 from digit_keras.plots.style import BLUE, GREY, MARKERS, PALETTE, axes, percent_ticks, plain
 
-MOST_NAMED = len(MARKERS)
+MAX_NAMED = len(MARKERS)
 """In a legend. Later runs are drawn in grey."""
 _NAME_LETTERS = 24
 
@@ -69,7 +69,7 @@ def overlaid_curves(
 
 
 def _style(place: int, name: str) -> dict[str, Any]:
-    if place >= MOST_NAMED:
+    if place >= MAX_NAMED:
         return {"color": GREY, "alpha": 0.45, "marker": ".", "linewidth": 0.8, "zorder": 2}
     label = f" {plain(name, _NAME_LETTERS)}"  # A legend would skip a name that starts with "_".
     return {"color": PALETTE[place], "marker": MARKERS[place], "label": label, "zorder": 3}

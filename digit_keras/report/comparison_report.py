@@ -11,16 +11,16 @@ import pandas as pd
 from digit_keras.analysis.comparison import SIGNIFICANCE, Ranking, differing_settings
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
-from digit_keras.plots.runs import MOST_NAMED, accuracy_against, accuracy_bars, overlaid_curves
+from digit_keras.plots.runs import MAX_NAMED, accuracy_against, accuracy_bars, overlaid_curves
 from digit_keras.records.run_folder import Record, RunFolder
 from digit_keras.report.blocks import Block, Lead, Link, Note, Row, Table
 from digit_keras.report.chart import Chart
-from digit_keras.report.comparison_mistakes import confusion_matrices, disagreements
+from digit_keras.report.comparison_errors import confusion_matrices, disagreements
 from digit_keras.report.page import Section
 
 Blocks = Iterator[Block | str | None]
 
-_OPEN_PAIRS, _MOST_PAIRS = 10, 500
+_OPEN_PAIRS, _MAX_PAIRS = 10, 500
 
 
 def comparison_sections(
@@ -38,22 +38,22 @@ def comparison_sections(
         (f"Group {number}: " if len(ranked) > 1 else "", ranking, table[table["group"] == number])
         for number, ranking in enumerate(ranked, 1)
     ]
-    contests = [group for group in groups if len(group[1].runs) > 1]
+    comparable = [group for group in groups if len(group[1].runs) > 1]
     sections: dict[tuple[str, str], Sequence[Block | str | None]] = {
         ("ranking", "Ranking"): [
             *_caveats(table, ranked, splits),
             *(block for group in groups for block in _ranking(*group, links)),
         ],
         ("accuracy", "Accuracy and cost"): [
-            block for prefix, _, rows in contests for block in _accuracy(prefix, rows)
+            block for prefix, _, rows in comparable for block in _accuracy(prefix, rows)
         ],
-        ("pairs", "Is the difference real?"): [*_pairs(contests)],
+        ("pairs", "Is the difference real?"): [*_pairs(comparable)],
         ("curves", "Training curves"): [
-            block for prefix, ranking, _ in contests for block in _curves(prefix, ranking)
+            block for prefix, ranking, _ in comparable for block in _curves(prefix, ranking)
         ],
         ("confusion", "Confusion matrices"): [*confusion_matrices(ranked)],
         ("disagreements", "Where they disagree"): [
-            disagreements(prefix, ranking, folders) for prefix, ranking, _ in contests
+            disagreements(prefix, ranking, folders) for prefix, ranking, _ in comparable
         ],
         ("settings", "Settings that differ"): [_settings(runs)],
         ("models", "Architectures"): [_architectures(runs)],
@@ -119,7 +119,7 @@ def _ranking(
 
 
 def _legend_key(runs: int) -> str:
-    return f" The best {MOST_NAMED} runs are named, and the rest are grey." * (runs > MOST_NAMED)
+    return f" The best {MAX_NAMED} runs are named, and the rest are grey." * (runs > MAX_NAMED)
 
 
 def _accuracy(prefix: str, rows: pd.DataFrame) -> Blocks:
@@ -145,15 +145,15 @@ def _accuracy(prefix: str, rows: pd.DataFrame) -> Blocks:
     )
 
 
-def _pairs(contests: Sequence[tuple[str, Ranking, pd.DataFrame]]) -> Blocks:
-    if contests:
+def _pairs(comparable: Sequence[tuple[str, Ranking, pd.DataFrame]]) -> Blocks:
+    if comparable:
         yield (
             "McNemar's exact test counts the pictures that only one run of a pair reads correctly, "
             "and p is the chance of so uneven a split between equals. Many pairs give luck many "
             "tries, so p is adjusted by Holm's method; a pair differs if that is below "
             f"{SIGNIFICANCE}. The test is of these trained models: another seed gives another."
         )
-    for prefix, ranking, _ in contests:
+    for prefix, ranking, _ in comparable:
         many = len(ranking.pairs) > _OPEN_PAIRS
         if many:
             yield _pairs_table(ranking.leaders_pairs, f"{prefix}The leader against each other run")
@@ -171,7 +171,7 @@ def _pairs_table(pairs: pd.DataFrame, caption: str, folded: bool = False) -> Tab
         "Only B right": pairs["only_second_right"],
     }
     formats = dict.fromkeys(["p", "Adjusted p"], _p_value)
-    return Table(pd.DataFrame(columns), caption, formats, folded=folded, most_rows=_MOST_PAIRS)
+    return Table(pd.DataFrame(columns), caption, formats, folded=folded, most_rows=_MAX_PAIRS)
 
 
 def _curves(prefix: str, ranking: Ranking) -> Blocks:

@@ -13,7 +13,7 @@ from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.blocks import Link, Table
 from digit_keras.report.page import Section, write_page
 
-_OUR_MARK = b'<section id="runs" class="dk '
+_INDEX_MARKER = b'<section id="runs" class="dk '
 _COLUMNS = [
     *("Run", "Status", "Test", "Validation", "Seconds"),
     *("Arch", "Recipe", "Epochs", "Started", "Data"),
@@ -27,7 +27,7 @@ def write_index(reports_dir: str | Path) -> Path | None:
     path = Path(reports_dir) / "index.html"
     # Without the lock, a run that listed the folder earlier could write later.
     with FileLock(path.with_name(".index.lock")):
-        if path.exists() and not (path.is_file() and _OUR_MARK in path.read_bytes()):
+        if path.exists() and not (path.is_file() and _INDEX_MARKER in path.read_bytes()):
             return None
         rows = [row for folder in sorted(path.parent.iterdir()) if (row := _row(folder))]
         rows.sort(key=lambda row: row.get("Started", ""), reverse=True)

@@ -11,8 +11,8 @@ from digit_keras.analysis.results import Results
 from digit_keras.report.blocks import Facts, Lead, Note, Row, Table
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections import mistakes
-from digit_keras.report.run_sections.common import MOST_CLASSES
+from digit_keras.report.run_sections import error_analysis
+from digit_keras.report.run_sections.common import MAX_CLASSES
 
 _SETTINGS = ("epochs", "batch_size", "learning_rate", "validation", "seed", "split_seed")
 
@@ -26,8 +26,8 @@ def lesson_sections(
         _summary(run),
         _gradients(gradient_errors),
         _training(run),
-        mistakes.classes(run),
-        mistakes.errors(run, evidence),
+        error_analysis.classes(run),
+        error_analysis.errors(run, evidence),
         _counts(run),
     ]
 
@@ -72,7 +72,7 @@ def _counts(run: Results) -> Section:
     counts = run.label_counts.rename(columns=str.capitalize)
     if run.guess_counts.any():
         counts["Test guesses"] = run.guess_counts
-    table = Table(counts.reset_index(names="Class"), bars=[*counts], most_rows=MOST_CLASSES)
+    table = Table(counts.reset_index(names="Class"), bars=[*counts], most_rows=MAX_CLASSES)
     warning = Note(
         "This is not the competition's submission",
         "It is for MNIST's own test set. To enter Digit Recognizer, set data to Kaggle's folder.",

@@ -3,7 +3,7 @@
 from digit_keras.analysis.results import Results
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.page import Section, write_page
-from digit_keras.report.run_sections import answer, behaviour, making, mistakes, record
+from digit_keras.report.run_sections import diagnostics, error_analysis, record, summary, training
 
 
 def sections(folder: RunFolder) -> list[Section]:
@@ -11,18 +11,18 @@ def sections(folder: RunFolder) -> list[Section]:
     run = Results(folder.finished().record, folder.history, folder.predictions)
     evidence = folder.arrays("evidence")
     return [
-        answer.summary(run),
-        making.data(run, evidence),
-        making.augmentation(run, evidence),
-        making.model(run),
-        making.training(run),
-        mistakes.classes(run),
-        mistakes.errors(run, evidence),
-        mistakes.labels(run, evidence),
-        behaviour.calibration(run),
-        behaviour.robustness(run, evidence),
-        behaviour.inside(run, evidence),
-        answer.submission(run, evidence),
+        summary.summary(run),
+        training.data(run, evidence),
+        training.augmentation(run, evidence),
+        training.model(run),
+        training.training(run),
+        error_analysis.classes(run),
+        error_analysis.errors(run, evidence),
+        error_analysis.labels(run, evidence),
+        diagnostics.calibration(run),
+        diagnostics.robustness(run, evidence),
+        diagnostics.inside(run, evidence),
+        summary.submission(run, evidence),
         record.record(run),
     ]
 

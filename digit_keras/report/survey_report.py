@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from digit_keras.analysis.survey import OUTLYING, Survey
+from digit_keras.analysis.survey import OUTLIER_THRESHOLD, Survey
 from digit_keras.report.blocks import Facts, Gallery, Lead, Note, Table, Tile
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import MOST_CLASSES, where_to_find
+from digit_keras.report.run_sections.common import MAX_CLASSES, short_id
 
 _PICTURES, _ROWS, _COPIES_NAMED = 30, 100, 3
-_SAMPLES, _MOST_SAMPLED = 50, 100
+_SAMPLES, _MAX_SAMPLED = 50, 100
 
 
 def survey_sections(survey: Survey) -> list[Section]:
@@ -44,13 +44,13 @@ def _labels(survey: Survey) -> Section:
         formats=dict.fromkeys(shares, ".1%"),
         bars=[*shares],
         sortable=True,
-        most_rows=MOST_CLASSES,
+        most_rows=MAX_CLASSES,
     )
     return Section("labels", "Label counts", [table])
 
 
 def _samples(survey: Survey) -> Section:
-    names, pixels = survey.dataset.classes[:_MOST_SAMPLED], survey.dataset.train.pixels
+    names, pixels = survey.dataset.classes[:_MAX_SAMPLED], survey.dataset.train.pixels
     means = [
         Tile(survey.mean_picture(name).round().astype(np.uint8), f"The mean of {name}", [name])
         for name in names
@@ -111,14 +111,14 @@ def _overlap(survey: Survey) -> Section:
 
 def _outliers(survey: Survey) -> Section:
     tiles = [
-        _tile(survey, picture, [picture.label, f"{picture.oddness:.1f}", where_to_find(picture.id)])
-        for picture in _first(survey.by_oddness)
+        _tile(survey, picture, [picture.label, f"{picture.oddness:.1f}", short_id(picture.id)])
+        for picture in _first(survey.by_outlier_score)
     ]
     text = (
         "The training pictures that the usual shapes of their class explain least. Under each: "
         "its label, its misfit in standard deviations, and its file or number. Above "
-        f"{OUTLYING}, it counts as an outlier. Look for wrong labels and damaged scans; unusual "
-        "handwriting is worth keeping."
+        f"{OUTLIER_THRESHOLD}, it counts as an outlier. Look for wrong labels and damaged scans; "
+        "unusual handwriting is worth keeping."
     )
     return Section("outliers", "Outliers", [text, Gallery(tiles)])
 
@@ -147,7 +147,7 @@ def _first(pictures: pd.DataFrame) -> list[Any]:
 
 
 def _where(picture: Any) -> str:
-    return f"{picture.part} {where_to_find(picture.id)}"
+    return f"{picture.part} {short_id(picture.id)}"
 
 
 def _tile(survey: Survey, picture: Any, lines: Sequence[str]) -> Tile:

@@ -85,9 +85,9 @@ def test_errors_and_suspects_are_ranked_and_skip_unlabelled_pictures():
             "p_b": [0.01, 0.4, 0.6, 0.99, 1.0],
         }
     )
-    beliefs = metrics.beliefs(table, ["a", "b"])
-    assert metrics.errors(beliefs)["id"].tolist() == ["very wrong", "wrong"]
-    assert metrics.suspect_labels(beliefs)["id"].tolist() == ["very wrong", "wrong", "doubted"]
+    predictions = metrics.with_confidence(table, ["a", "b"])
+    assert metrics.errors(predictions)["id"].tolist() == ["very wrong", "wrong"]
+    assert metrics.suspect_labels(predictions)["id"].tolist() == ["very wrong", "wrong", "doubted"]
 
 
 @pytest.mark.parametrize("temperature", [0.2, 1, 3])

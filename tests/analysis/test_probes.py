@@ -95,7 +95,7 @@ def test_shift_moves_by_whole_pixels_and_does_not_wrap():
 def test_a_stroke_changes_by_the_stated_width(change):
     pixels = np.zeros((1, 28, 28))
     pixels[0, :, 10:14] = 1
-    assert robustness.widen(pixels, change)[0, 14].sum() == 4 + change
+    assert robustness.change_stroke_width(pixels, change)[0, 14].sum() == 4 + change
 
 
 def test_robustness_shows_what_upsets_a_model_and_what_does_not():

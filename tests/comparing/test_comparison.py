@@ -17,7 +17,7 @@ from digit_keras.analysis.results import Results
 from digit_keras.api.comparing import Comparison, plans_on_one_split
 from digit_keras.errors import RunError, SettingError
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.answer import summary
+from digit_keras.report.run_sections.summary import summary
 
 QUICK = settings(derandomize=True, max_examples=30, deadline=None)
 ALL = range(500)

@@ -13,7 +13,7 @@ from PIL import Image
 import digit_keras as dk
 from digit_keras.api.predicting import predict, predict_and_save
 from digit_keras.errors import RunError, SettingError
-from digit_keras.report.guesses_report import MOST_PICTURES
+from digit_keras.report.prediction_report import MAX_PICTURES
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_the_page_shows_each_picture_and_names_as_text(shared_run, photos, visit
 def test_a_long_page_keeps_to_the_least_sure(shared_run, mnist):
     guesses = predict(shared_run, mnist["x_test"][:1000])
     html, by_confidence = guesses._repr_html_(), guesses.table.sort_values("confidence")["id"]
-    assert html.count("<img") == 2 * MOST_PICTURES
+    assert html.count("<img") == 2 * MAX_PICTURES
     assert f">#{by_confidence.iloc[0]}<" in html and f">#{by_confidence.iloc[-1]}<" not in html
 
 

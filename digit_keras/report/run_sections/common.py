@@ -11,7 +11,7 @@ from digit_keras.report.blocks import Tile
 
 Evidence = Mapping[str, np.ndarray]
 
-MOST_CLASSES = 200
+MAX_CLASSES = 200
 NOT_SCORED = "This needs labelled validation or test pictures, and the run has none."
 
 
@@ -22,7 +22,7 @@ def percent(probability: float) -> str:
     return ">99.9%" if probability > 0.999 else f"{probability:.1%}"
 
 
-def where_to_find(picture_id: str) -> str:
+def short_id(picture_id: str) -> str:
     """Where to find a picture: its number, or its file's folder and name."""
     if picture_id.isdecimal():
         return f"#{picture_id}"
@@ -30,24 +30,24 @@ def where_to_find(picture_id: str) -> str:
 
 
 def scored_tile(picture: Any, pixels: np.ndarray, probability: str = "confidence") -> Tile:
-    """`pixels` with a row of `metrics.beliefs`, of which the column `probability` is shown."""
+    """`pixels` with a row of `metrics.with_confidence`, showing its column `probability`."""
     reading = f"{picture.label} → {picture.guess}" if picture.wrong else picture.guess
     labelled = f"labelled {picture.label}, " if picture.label else ""
     return Tile(
         pixels,
         alt=f"Picture {picture.id}, {labelled}read as {picture.guess}",
-        lines=[reading, percent(getattr(picture, probability)), where_to_find(picture.id)],
+        lines=[reading, percent(getattr(picture, probability)), short_id(picture.id)],
     )
 
 
-def with_pixels(beliefs: pd.DataFrame, evidence: Evidence) -> list[tuple[Any, np.ndarray]]:
-    """Each row of `beliefs` whose picture the run kept, with that picture."""
-    places = pd.Index(evidence["hard_rows"]).get_indexer(beliefs.index)
-    rows = zip(beliefs.itertuples(), places, strict=True)
+def with_pixels(predictions: pd.DataFrame, evidence: Evidence) -> list[tuple[Any, np.ndarray]]:
+    """Each row of `predictions` whose picture the run kept, with that picture."""
+    places = pd.Index(evidence["hard_rows"]).get_indexer(predictions.index)
+    rows = zip(predictions.itertuples(), places, strict=True)
     return [(picture, evidence["hard_pixels"][at]) for picture, at in rows if at >= 0]
 
 
 def scored_tiles(
-    beliefs: pd.DataFrame, evidence: Evidence, probability: str = "confidence"
+    predictions: pd.DataFrame, evidence: Evidence, probability: str = "confidence"
 ) -> list[Tile]:
-    return [scored_tile(*pair, probability) for pair in with_pixels(beliefs, evidence)]
+    return [scored_tile(*pair, probability) for pair in with_pixels(predictions, evidence)]

@@ -34,7 +34,9 @@ def command(record: Record, **changes: Any) -> str:
             f"{name}={variables.get(name, repr(value))}" for name, value in settings.items()
         )
         return f"digit_keras.train({', '.join(arguments)})"
-    options = [(f"--{name.replace('_', '-')}", text) for name, text in _worded(settings).items()]
+    options = [
+        (f"--{name.replace('_', '-')}", text) for name, text in _as_strings(settings).items()
+    ]
     return shlex.join(["digit-keras", "train", *chain.from_iterable(options)])
 
 
@@ -53,18 +55,18 @@ def record(run: Results) -> Section:
             "With the same data, versions and machine, this gives the same predictions:",
             Code(command(facts)),
             Row(
-                Facts(_worded(facts["config"]), "Settings"),
-                Facts(_worded({**machine, **versions}), "Hardware and versions"),
+                Facts(_as_strings(facts["config"]), "Settings"),
+                Facts(_as_strings({**machine, **versions}), "Hardware and versions"),
             ),
             Row(
                 Facts(seconds, "Timings"),
-                Facts(_worded(facts["data"]["fingerprints"]), "Data fingerprints"),
+                Facts(_as_strings(facts["data"]["fingerprints"]), "Data fingerprints"),
             ),
         ],
     )
 
 
-def _worded(values: dict[str, Any]) -> dict[str, str]:
+def _as_strings(values: dict[str, Any]) -> dict[str, str]:
     return {
         name: str(value).lower() if value is None or isinstance(value, bool) else str(value)
         for name, value in values.items()

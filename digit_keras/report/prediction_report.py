@@ -8,12 +8,12 @@ from digit_keras.analysis.metrics import counted
 from digit_keras.data.inputs import Inputs
 from digit_keras.report.blocks import Code, Gallery, Lead, Note, Table, Tile
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import percent, where_to_find
+from digit_keras.report.run_sections.common import percent, short_id
 
-MOST_PICTURES = 200
-_MOST_FAILURES = 50
-_ANSWERS = 3
-_SURE = 0.9
+MAX_PICTURES = 200
+_MAX_FAILURES = 50
+_TOP_K = 3
+_CONFIDENCE_THRESHOLD = 0.9
 
 
 def sections(
@@ -27,9 +27,12 @@ def sections(
 
 
 def _summary(table: pd.DataFrame, classes: list[str], failures: list[str]) -> Section:
-    blank, unsure = (table["label"] == "").sum(), (table["confidence"] < _SURE).sum()
+    blank, unsure = (
+        (table["label"] == "").sum(),
+        (table["confidence"] < _CONFIDENCE_THRESHOLD).sum(),
+    )
     remarks = [f"{blank:,} blank"] if blank else []
-    remarks += [f"{unsure:,} with a confidence under {_SURE:.0%}"] if unsure else []
+    remarks += [f"{unsure:,} with a confidence under {_CONFIDENCE_THRESHOLD:.0%}"] if unsure else []
     lead = f"Read {counted(len(table), 'picture')}" + ": " * bool(remarks) + ", ".join(remarks)
     counts = table["label"].value_counts().reindex(classes).dropna().astype(int)
     guessed = pd.DataFrame({"Guess": counts.index, "Pictures": counts.to_numpy()})
@@ -48,18 +51,18 @@ def _summary(table: pd.DataFrame, classes: list[str], failures: list[str]) -> Se
 
 def _failures(failures: list[str]) -> list[Note | Code]:
     title = f"{counted(len(failures), 'file')} could not be read"
-    cut = f" These are the first {_MOST_FAILURES}." if len(failures) > _MOST_FAILURES else ""
+    cut = f" These are the first {_MAX_FAILURES}." if len(failures) > _MAX_FAILURES else ""
     return [
         Note(title, f"All the others are answered.{cut}", warning=True),
-        Code("\n".join(failures[:_MOST_FAILURES])),
+        Code("\n".join(failures[:_MAX_FAILURES])),
     ]
 
 
 def _pictures(table: pd.DataFrame, probabilities: pd.DataFrame, inputs: Inputs) -> Section:
     shown, caption = table, "In the order given"
-    if len(table) > MOST_PICTURES:
-        shown = table.sort_values("confidence", kind="stable").head(MOST_PICTURES)
-        caption = f"The {MOST_PICTURES} least sure of {len(table):,}; the CSV has them all"
+    if len(table) > MAX_PICTURES:
+        shown = table.sort_values("confidence", kind="stable").head(MAX_PICTURES)
+        caption = f"The {MAX_PICTURES} least sure of {len(table):,}; the CSV has them all"
     tiles = [
         tile
         for row, name in zip(shown.index, shown["id"], strict=True)
@@ -77,11 +80,11 @@ def _pictures(table: pd.DataFrame, probabilities: pd.DataFrame, inputs: Inputs) 
 
 
 def _pair(inputs: Inputs, row: int, name: str, probabilities: pd.Series) -> tuple[Tile, Tile]:
-    likeliest = probabilities.nlargest(_ANSWERS).items()
+    likeliest = probabilities.nlargest(_TOP_K).items()
     answers = ["blank"] if inputs.blank[row] else [f"{n}: {percent(p)}" for n, p in likeliest]
     # Without the faintest shades, which are mostly noise, a photo takes far fewer bytes.
     original = np.asarray(ImageOps.posterize(inputs.thumbnail(row), 6))
     return (
-        Tile(original, f"The original of {name}", [where_to_find(name)]),
+        Tile(original, f"The original of {name}", [short_id(name)]),
         Tile(inputs.pictures.pixels[row], f"What the model saw of {name}", answers),
     )

@@ -8,10 +8,10 @@ from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
 from digit_keras.report.blocks import Cards, Code, Gallery, Lead, Note, Table
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import MOST_CLASSES, Evidence, scored_tiles
+from digit_keras.report.run_sections.common import MAX_CLASSES, Evidence, scored_tiles
 from digit_keras.report.run_sections.record import command
 
-_LEAST_SURE = 20
+_LEAST_CONFIDENT = 20
 
 
 def summary(run: Results) -> Section:
@@ -38,13 +38,13 @@ def summary(run: Results) -> Section:
         [
             Lead(lead),
             _before_fine_tuning(run),
-            _commonest_mistake(run),
+            _most_confused_pair(run),
             None
             if run.split
             else "For a score, set validation above 0 or give labelled test_data.",
             Cards(cards),
             *(Note(finding.title, finding.text, warning=True) for finding in found),
-            None if found else _all_clear(run),
+            None if found else _no_findings(run),
             _scores(run) if run.split else None,
         ],
     )
@@ -57,7 +57,7 @@ def _before_fine_tuning(run: Results) -> str | None:
     return f"Before fine-tuning: {metrics.headline(before, run.split)}."
 
 
-def _commonest_mistake(run: Results) -> str | None:
+def _most_confused_pair(run: Results) -> str | None:
     pairs = metrics.confused_pairs(run.confusion)
     if pairs.empty:
         return None
@@ -65,7 +65,7 @@ def _commonest_mistake(run: Results) -> str | None:
     return f"Most often confused: {label} read as {guess} ({counted(count, 'time')})."
 
 
-def _all_clear(run: Results) -> Note:
+def _no_findings(run: Results) -> Note:
     unchecked = (
         "" if "validation" in run.scores else " Overfitting needs validation data to be checked."
     )
@@ -97,7 +97,7 @@ def _scores(run: Results) -> Table:
 
 
 def submission(run: Results, evidence: Evidence) -> Section:
-    test, title = run.of("test"), "Predictions"
+    test, title = run.for_split("test"), "Predictions"
     if test.empty:
         return Section("submission", title, ["There was no test data, so there is no submission."])
     trained = run.label_counts["train"]
@@ -120,10 +120,10 @@ def submission(run: Results, evidence: Evidence) -> Section:
                 "Predicted labels. They should follow the training mix",
                 formats=dict.fromkeys(shares, ".1%"),
                 bars=shares,
-                most_rows=MOST_CLASSES,
+                most_rows=MAX_CLASSES,
             ),
             Gallery(
-                scored_tiles(test.nsmallest(_LEAST_SURE, "confidence"), evidence),
+                scored_tiles(test.nsmallest(_LEAST_CONFIDENT, "confidence"), evidence),
                 "The least sure guesses",
             ),
         ],

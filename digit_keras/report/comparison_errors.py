@@ -17,7 +17,7 @@ from digit_keras.report.blocks import Block, Gallery, Row, Tile
 from digit_keras.report.chart import Chart
 from digit_keras.report.run_sections.common import scored_tile, with_pixels
 
-_OPEN_MATRICES, _MOST_MATRICES = 4, 24
+_OPEN_MATRICES, _MAX_MATRICES = 4, 24
 _PICTURES = 60
 _GUESSES_UNDER_A_PICTURE = 5
 
@@ -33,7 +33,7 @@ class _Folded:
 
 def confusion_matrices(ranked: Sequence[Ranking]) -> Iterator[Block | str]:
     scored = [(ranking, name) for ranking in ranked for name in ranking.runs]
-    charts = [_matrix(*each) for each in scored[:_MOST_MATRICES]]
+    charts = [_matrix(*each) for each in scored[:_MAX_MATRICES]]
     if charts:
         yield "Each row is a label, and shows in percent what its pictures were read as."
         yield Row(*charts[:_OPEN_MATRICES])
@@ -44,9 +44,9 @@ def confusion_matrices(ranked: Sequence[Ranking]) -> Iterator[Block | str]:
 
 
 def _matrix(ranking: Ranking, name: str) -> Chart:
-    judged, classes = ranking.judged[name], ranking.runs[name].classes
+    labelled, classes = ranking.labelled_predictions[name], ranking.runs[name].classes
     return Chart(
-        lambda ax: confusion_matrix(judged["label"], judged["guess"], classes, ax=ax),
+        lambda ax: confusion_matrix(labelled["label"], labelled["guess"], classes, ax=ax),
         alt=f"The confusion matrix of {name}. Its own report has the numbers.",
         caption=f"{name}, on {ranking.split} pictures",
         size=(4.6, 4.2),
@@ -59,14 +59,15 @@ def disagreements(prefix: str, ranking: Ranking, folders: Mapping[str, RunFolder
         return f"{prefix}The runs give the same guess for every picture."
     # A run keeps the pictures that it misread, and where runs disagree, some run misread.
     found: dict[int, tuple[Any, np.ndarray]] = {}
-    for name, judged in ranking.judged.items():
-        kept = with_pixels(judged.iloc[guesses.index], folders[name].arrays("evidence"))
+    for name, labelled in ranking.labelled_predictions.items():
+        kept = with_pixels(labelled.iloc[guesses.index], folders[name].arrays("evidence"))
         found |= {
-            judged.index.get_loc(picture.Index): (picture, pixels) for picture, pixels in kept
+            labelled.index.get_loc(picture.Index): (picture, pixels) for picture, pixels in kept
         }
     shown = guesses[guesses.index.isin(found)].head(_PICTURES)
     tiles = [
-        _disputed(scored_tile(*found[at]), found[at][0].label, row) for at, row in shown.iterrows()
+        _disagreement_tile(scored_tile(*found[at]), found[at][0].label, row)
+        for at, row in shown.iterrows()
     ]
     few = len(ranking.runs) <= _GUESSES_UNDER_A_PICTURE
     key = f"the guesses of {', '.join(ranking.runs)}" if few else "how many runs gave each guess"
@@ -77,7 +78,7 @@ def disagreements(prefix: str, ranking: Ranking, folders: Mapping[str, RunFolder
     )
 
 
-def _disputed(tile: Tile, label: str, guesses: pd.Series) -> Tile:
+def _disagreement_tile(tile: Tile, label: str, guesses: pd.Series) -> Tile:
     if len(guesses) > _GUESSES_UNDER_A_PICTURE:
         guesses = [f"{guess}\u00a0(×{count})" for guess, count in Counter(guesses).most_common(3)]
     readings, place = ", ".join(guesses), tile.lines[-1]

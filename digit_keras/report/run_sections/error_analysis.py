@@ -7,7 +7,7 @@ from digit_keras.analysis.results import Results
 from digit_keras.report.blocks import Block, Gallery, Row, Table
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import MOST_CLASSES, NOT_SCORED, Evidence, scored_tiles
+from digit_keras.report.run_sections.common import MAX_CLASSES, NOT_SCORED, Evidence, scored_tiles
 
 _PAIRS, _ERRORS_OPEN, _ERRORS_FOLDED = 10, 50, 100
 # The MNIST test pictures that cleanlab's study lists as mislabelled, counted from 0.
@@ -18,9 +18,9 @@ def classes(run: Results) -> Section:
     title = "Class by class"
     if run.split is None:
         return Section("classes", title, [NOT_SCORED])
-    judged, many = run.judged, len(run.classes) > 12
+    labelled, many = run.labelled_predictions, len(run.classes) > 12
     matrix = Chart(
-        lambda ax: plots.confusion_matrix(judged["label"], judged["guess"], run.classes, ax=ax),
+        lambda ax: plots.confusion_matrix(labelled["label"], labelled["guess"], run.classes, ax=ax),
         alt="Confusion matrix, with a row for each label. The tables give its main numbers.",
         caption="Confusion matrix, as a percentage of each row",
         size=(8.4, 8.0) if many else (4.6, 4.2),
@@ -43,7 +43,7 @@ def classes(run: Results) -> Section:
                 "Scores for each class" + (", weakest first" if many else ""),
                 formats=dict.fromkeys(["Precision", "Recall", "F1"], ".2%"),
                 bars=["Errors"],
-                most_rows=MOST_CLASSES,
+                most_rows=MAX_CLASSES,
             ),
         ],
     )
@@ -54,7 +54,7 @@ def errors(run: Results, evidence: Evidence) -> Section:
         return Section("errors", "Errors", [NOT_SCORED])
     blocks: list[Block | str] = []
     for split in run.scores:
-        wrong = metrics.errors(run.of(split))
+        wrong = metrics.errors(run.for_split(split))
         if wrong.empty:
             blocks.append(f"No {split} picture was misread.")
             continue
@@ -71,14 +71,15 @@ def errors(run: Results, evidence: Evidence) -> Section:
         "Most confident first. Under each picture: its label → the guess, the confidence, and its "
         "file or its number in the data (#1 is the first). predictions.csv lists them all."
     )
-    return Section("errors", "Errors", [key if run.beliefs["wrong"].any() else None, *blocks])
+    any_wrong = run.predictions_with_confidence["wrong"].any()
+    return Section("errors", "Errors", [key if any_wrong else None, *blocks])
 
 
 def labels(run: Results, evidence: Evidence) -> Section:
     title = "Likely wrong labels"
     if run.split is None:
         return Section("labels", title, [NOT_SCORED])
-    suspects = {split: metrics.suspect_labels(run.of(split)) for split in run.scores}
+    suspects = {split: metrics.suspect_labels(run.for_split(split)) for split in run.scores}
     galleries = [
         Gallery(
             scored_tiles(pictures, evidence, "label_probability"),

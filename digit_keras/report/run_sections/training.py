@@ -10,7 +10,7 @@ from digit_keras.analysis.results import Results
 from digit_keras.report.blocks import Facts, Gallery, Row, Table, Tile
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import MOST_CLASSES, Evidence
+from digit_keras.report.run_sections.common import MAX_CLASSES, Evidence
 
 
 def data(run: Results, evidence: Evidence) -> Section:
@@ -42,7 +42,7 @@ def data(run: Results, evidence: Evidence) -> Section:
                     label_counts.reset_index(names="Class"),
                     "Label counts",
                     bars=[*label_counts],
-                    most_rows=MOST_CLASSES,
+                    most_rows=MAX_CLASSES,
                 ),
             ),
             Gallery(samples, "Samples", small=True),

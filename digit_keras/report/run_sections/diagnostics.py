@@ -13,7 +13,7 @@ from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
 from digit_keras.report.run_sections.common import NOT_SCORED, Evidence, scored_tile, with_pixels
 
-_SURE = 0.99
+_CONFIDENCE_THRESHOLD = 0.99
 
 
 def calibration(run: Results) -> Section:
@@ -34,13 +34,14 @@ def calibration(run: Results) -> Section:
     )
     if run.split is None:
         return Section("calibration", title, [temperature, NOT_SCORED])
-    confidence, right = run.judged["confidence"], ~run.judged["wrong"]
+    confidence, right = run.labelled_predictions["confidence"], ~run.labelled_predictions["wrong"]
     bands = reliability(confidence, right)
     bands.columns = ["Pictures", "Mean confidence", "Accuracy", "95% from", "to"]
-    sure = coverage(confidence, right).query(f"threshold >= {_SURE}").tail(1)
+    sure = coverage(confidence, right).query(f"threshold >= {_CONFIDENCE_THRESHOLD}").tail(1)
     outcome = "".join(
-        f"Answering only at {_SURE:.0%} confidence or more covers {row.answered:.1%} of the "
-        f"{run.split} pictures, and {row.accuracy:.2%} of those answers are right. "
+        f"Answering only at {_CONFIDENCE_THRESHOLD:.0%} confidence or more covers "
+        f"{row.answered:.1%} of the {run.split} pictures, and {row.accuracy:.2%} of those answers "
+        "are right. "
         for row in sure.itertuples()
     )
     gap = run.scores[run.split]["calibration_error"]
@@ -72,7 +73,7 @@ def calibration(run: Results) -> Section:
     )
 
 
-def _probed(run: Results, evidence: Evidence, count: int) -> str:
+def _describe_probed(run: Results, evidence: Evidence, count: int) -> str:
     """The pictures that a probe ran on, in words."""
     split = str(evidence["probe_split"])
     if split == "train":
@@ -100,7 +101,7 @@ def robustness(run: Results, evidence: Evidence) -> Section:
     steps = pd.DataFrame(kinds.values()).rename(
         columns=lambda step: f"Step {step}" if step else "Kind"
     )
-    pictures = _probed(run, evidence, int(evidence["robustness_count"]))
+    pictures = _describe_probed(run, evidence, int(evidence["robustness_count"]))
     return Section(
         "robustness",
         "Robustness",
@@ -131,6 +132,7 @@ def inside(run: Results, evidence: Evidence) -> Section:
         "last_feature_maps": "The same picture at the last convolution: coarser, and more choosy",
     }
     points, wrong = evidence["map_points"], evidence["map_wrong"]
+    probed = _describe_probed(run, evidence, len(points))
     names = np.array(run.classes)[evidence["map_classes"]]
     return Section(
         "inside",
@@ -152,7 +154,7 @@ def inside(run: Results, evidence: Evidence) -> Section:
                 caption="The last hidden layer, in two dimensions",
                 size=(5.6, 4.8),
             ),
-            f"Each point is one of {_probed(run, evidence, len(points))}, and a cross is an error. "
+            f"Each point is one of {probed}, and a cross is an error. "
             "This is a linear view that is chosen to spread the classes out: how tight a cluster "
             "is means something, but which clusters are neighbours does not.",
         ],
@@ -168,7 +170,9 @@ def _feature_maps(picture: np.ndarray, maps: np.ndarray, caption: str) -> Galler
 
 
 def _saliency(run: Results, evidence: Evidence) -> Gallery | None:
-    pictures = with_pixels(run.beliefs.iloc[evidence["saliency_rows"]], evidence)
+    pictures = with_pixels(
+        run.predictions_with_confidence.iloc[evidence["saliency_rows"]], evidence
+    )
     maps = dict(zip(evidence["saliency_rows"], evidence["saliency_maps"], strict=True))
     tiles = [
         scored_tile(picture, saliency_colours(pixels, maps[picture.Index]))
