@@ -1,5 +1,6 @@
 """Choosing the pictures to train on and the ones to validate on."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,18 +38,16 @@ def split(
     class_of_row = np.unique(pool.labels, return_inverse=True)[1]
     distinct, first_row, picture_of_row = np.unique(hashes, return_index=True, return_inverse=True)
 
-    # Even steps along a queue that is shuffled within each class give a stratified sample.
-    queue = np.random.default_rng(seed).permutation(len(distinct))
+    candidates = np.random.default_rng(seed).permutation(len(distinct))
     if seen is not None:
-        queue = queue[~np.isin(distinct[queue], seen)]
-    queue = queue[np.argsort(class_of_row[first_row[queue]], kind="stable")]
+        candidates = candidates[~np.isin(distinct[candidates], seen)]
+    classes = class_of_row[first_row[candidates]]
 
     part_of_picture = np.full(len(distinct), _NEVER_HELD_OUT)
     if folds:
-        part_of_picture[queue] = np.arange(len(queue)) % folds
-    elif validation and len(queue):
-        count = max(1, round(validation * len(queue)))
-        part_of_picture[queue[(2 * np.arange(count) + 1) * len(queue) // (2 * count)]] = 0
+        part_of_picture[candidates] = _stratified_folds(classes, folds)
+    elif validation and len(candidates):
+        part_of_picture[_stratified_sample(candidates, classes, validation, seed)] = 0
     stranded = _one_row_of_each_stranded_class(class_of_row, part_of_picture[picture_of_row])
     part_of_picture[picture_of_row[stranded]] = _NEVER_HELD_OUT
 
@@ -68,6 +67,32 @@ def balanced_rows(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     by_class = np.split(np.argsort(class_of_row, kind="stable"), counts.cumsum()[:-1])
     repeats = [np.resize(rng.permutation(rows), counts.max() - len(rows)) for rows in by_class]
     return np.concatenate([np.arange(len(labels)), *repeats])
+
+
+def _stratified_sample(
+    rows: np.ndarray, classes: np.ndarray, share: float, seed: int
+) -> np.ndarray:
+    from sklearn.utils import resample  # Slow to import.
+
+    # train_test_split would refuse a class of one, or a sample smaller than the number of classes.
+    count = max(1, round(share * len(rows)))
+    return resample(rows, n_samples=count, replace=False, stratify=classes, random_state=seed)
+
+
+def _stratified_folds(classes: np.ndarray, folds: int) -> np.ndarray:
+    """The fold of each row. The rows are already shuffled."""
+    from sklearn.model_selection import StratifiedKFold  # Slow to import.
+
+    fold_of_row = np.empty(len(classes), int)
+    if np.bincount(classes).max(initial=0) < folds:
+        # StratifiedKFold refuses data in which every class is smaller than the number of folds.
+        fold_of_row[np.argsort(classes, kind="stable")] = np.arange(len(classes)) % folds
+        return fold_of_row
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
+        for fold, (_, rows) in enumerate(StratifiedKFold(folds).split(classes, classes)):
+            fold_of_row[rows] = fold
+    return fold_of_row
 
 
 def _without_test_copies(dataset: Dataset) -> tuple[Pictures, np.ndarray]:

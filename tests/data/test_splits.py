@@ -9,6 +9,8 @@ from digit_keras.data.sources import load_dataset, read_pictures
 from digit_keras.data.splits import balanced_rows, split
 from digit_keras.errors import DataError
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
 DIGITS = load_dataset((MANY_PIXELS, MANY_LABELS))
 
 
@@ -44,6 +46,29 @@ def test_folds_are_stratified_and_hold_out_each_picture_once():
     held_out = [rows for _, rows in split(DIGITS, validation=0, folds=4, seed=0).parts]
     assert sorted(np.concatenate(held_out)) == list(range(300))
     assert np.ptp([np.bincount(MANY_LABELS[rows]) for rows in held_out], axis=0).max() == 1
+
+
+@pytest.mark.parametrize("extra", [0, 8])
+def test_classes_smaller_than_the_number_of_folds_are_spread_over_them(extra):
+    labels = np.r_[np.arange(40) // 2, np.full(extra, 20)]
+    dataset = load_dataset((MANY_PIXELS[: len(labels)], labels))
+    held_out = [rows for _, rows in split(dataset, validation=0, folds=4, seed=0).parts]
+    assert [len(rows) for rows in held_out] == [10 + extra // 4] * 4
+    assert all(np.bincount(labels[rows])[:20].max() == 1 for rows in held_out)
+
+
+def test_a_share_smaller_than_the_number_of_classes_is_held_out():
+    [(train, held_out)] = split(DIGITS, validation=0.01, folds=0, seed=2**32 - 1).parts
+    assert (len(train), len(set(MANY_LABELS[held_out]))) == (297, 3)
+
+
+def test_nothing_is_held_out_of_single_or_seen_pictures():
+    singles = load_dataset((MANY_PIXELS[:30], np.arange(30)))
+    assert not len(split(singles, validation=0.5, folds=0, seed=0).parts[0][1])
+    seen = picture_hashes(MANY_PIXELS)
+    assert not len(split(DIGITS, validation=0.5, folds=0, seed=0, seen=seen).parts[0][1])
+    with pytest.raises(DataError, match="folds=2"):
+        split(DIGITS, validation=0, folds=2, seed=0, seen=seen)
 
 
 def test_no_validation_trains_on_everything():
