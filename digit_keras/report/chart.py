@@ -7,8 +7,8 @@ from collections.abc import Callable
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from digit_keras.report.blocks import data_url
 
@@ -30,7 +30,6 @@ _STYLE = {
     "legend.frameon": False,
     "legend.fontsize": 9,
 }
-_LETTER_INCHES = 0.08
 
 
 class Chart:
@@ -49,9 +48,9 @@ class Chart:
         with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             figure = Figure(figsize=size)
-            ax = figure.add_axes((0, 0, 1, 1))
-            draw(ax)
-            _leave_margins(ax, *size)
+            draw(figure.add_subplot())
+            # Run once, not set on the figure, which would make savefig draw everything twice.
+            TightLayoutEngine(pad=0.7).execute(figure)
             figure.savefig(svg, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
         self.svg = svg.getvalue()
 
@@ -65,21 +64,3 @@ class Chart:
             self.alt,
             *(96 * inches for inches in self.size),
         )
-
-
-def _leave_margins(ax: Axes, width: float, height: float) -> None:
-    """Make room for the labels from their lengths: matplotlib's own layouts draw twice."""
-    slanted = ax.xaxis.majorTicks[0].label1.get_rotation() != 0
-    left = 0.38 + _longest_tick_inches(ax.yaxis) if ax.axison else 0.1
-    bottom = 0.36 + (_longest_tick_inches(ax.xaxis) if slanted else 0.14) if ax.axison else 0.1
-    right, top = 0.22, 0.32 if ax.get_title() else 0.1
-    ax.set_position(
-        (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
-    )
-
-
-def _longest_tick_inches(axis: Axis) -> float:
-    labels = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
-    # Powers of ten are written in mathtext, whose source is far longer than what it shows.
-    letters = [5 if label.startswith("$") else len(label) for label in labels]
-    return _LETTER_INCHES * max(letters, default=0)

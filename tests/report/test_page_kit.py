@@ -69,6 +69,19 @@ def test_a_chart_ignores_and_keeps_the_users_matplotlib_settings():
         assert matplotlib.rcParams["axes.facecolor"] == "black"
 
 
+def test_a_chart_makes_room_for_wide_labels():
+    drawn = []
+
+    def draw(ax):
+        ax.barh(["W" * 14], [1])
+        ax.set(title="Title", xlabel="across", ylabel="up")
+        drawn.append(ax)
+
+    Chart(draw, alt="A bar")
+    [ax] = drawn
+    assert all(ax.figure.bbox.contains(*corner) for corner in ax.get_tightbbox().corners())
+
+
 def test_titles_and_links_stay_text_and_paths(tmp_path, visit):  # noqa: F811
     text = "javascript:{{ 1 + 1 }}</title><b>é#"
     write_page(tmp_path / "page.html", text, [section_full_of(text)] * 2, subtitle=text)
