@@ -15,7 +15,7 @@ _CONFIDENCE_EDGES = [0.6, 0.8, 0.95, 0.99, 0.999]
 
 def fit_temperature(logits: ArrayLike, labels: ArrayLike) -> float | None:
     """The T for which softmax(logits / T) has the least loss; None if the data is too little."""
-    from scipy.optimize import minimize_scalar  # Slow to import, and redrawing never needs it.
+    from scipy.optimize import minimize_scalar  # Slow to import.
 
     logits, labels = np.asarray(logits, float), np.asarray(labels)
     if len(labels) < _MIN_PICTURES or np.sum(logits.argmax(axis=1) != labels) < _MIN_ERRORS:
@@ -35,13 +35,13 @@ def reliability(confidence: ArrayLike, right: ArrayLike) -> pd.DataFrame:
     """For each band of confidence: pictures, mean confidence, accuracy, and its 95% interval."""
     pictures = pd.DataFrame({"confidence": np.asarray(confidence), "right": np.asarray(right)})
     bands = pictures.groupby(np.digitize(pictures["confidence"], _CONFIDENCE_EDGES))
-    low, high = wilson_interval(bands["right"].sum(), bands.size())
+    intervals = [*map(wilson_interval, bands["right"].sum(), bands.size())]
     table = {
         "pictures": bands.size(),
         "confidence": bands["confidence"].mean(),
         "accuracy": bands["right"].mean(),
-        "low": low,
-        "high": high,
+        "low": [low for low, _ in intervals],
+        "high": [high for _, high in intervals],
     }
     return pd.DataFrame(table).reset_index(drop=True)
 

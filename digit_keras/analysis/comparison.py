@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import bdtr
+from scipy.stats import binom
 
 from digit_keras.analysis.metrics import counted, headline
 from digit_keras.analysis.results import Results
@@ -20,7 +20,8 @@ _NAMES_IN_A_SENTENCE = 4
 def mcnemar(only_first: ArrayLike, only_second: ArrayLike) -> np.ndarray:
     """The exact, two-sided p-value, from the counts of pictures that only one of two got right."""
     fewer, both = np.minimum(only_first, only_second), np.add(only_first, only_second)
-    return np.minimum(1, 2 * bdtr(fewer, both, 0.5))
+    # binomtest takes one pair at a time, which is 4 s for the 19,900 pairs of 200 runs.
+    return np.minimum(1, 2 * binom.cdf(fewer, both, 0.5))
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:

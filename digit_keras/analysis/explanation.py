@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.decomposition import PCA
 
 from digit_keras.analysis.robustness import Predict
 
@@ -41,7 +42,6 @@ def flatten_to_map(features: ArrayLike, labels: ArrayLike) -> np.ndarray:
     """
     features = np.asarray(features, np.float32)
     features = features.reshape(len(features), -1)
-    features = features - features.mean(axis=0)
     names, groups = np.unique(labels, return_inverse=True)
     if len(names) <= 3:
         points = _principal_components(features, 2)
@@ -53,11 +53,12 @@ def flatten_to_map(features: ArrayLike, labels: ArrayLike) -> np.ndarray:
 
 
 def _principal_components(features: np.ndarray, count: int) -> np.ndarray:
-    # A randomised decomposition: a full one takes seconds on a wide layer.
-    mix = np.random.default_rng(0).standard_normal((features.shape[1], count + 10), np.float32)
-    basis, _ = np.linalg.qr(features @ mix)
-    _, _, directions = np.linalg.svd(basis.T @ features, full_matrices=False)
-    return features @ directions[:count].T
+    # Randomised, with few iterations: a full decomposition takes seconds on a wide layer.
+    pca = PCA(
+        min(count, *features.shape), svd_solver="randomized", iterated_power=1, random_state=0
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):  # A dead layer has no variance.
+        return pca.fit_transform(features)
 
 
 def _class_targets(count: int) -> np.ndarray:

@@ -1,10 +1,10 @@
 """Checks on a run. Each gives a finding in plain words, or nothing if the evidence is too weak."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2_contingency
 
 from digit_keras.analysis import metrics
 from digit_keras.analysis.metrics import counted
@@ -130,26 +130,28 @@ def _still_improving(run: Results) -> Finding | None:
     )
 
 
-def _g_statistic(hits: pd.Series, count: Any, other_hits: pd.Series, other_count: Any) -> pd.Series:
-    """The G statistic for two shares being equal. Unlike chi-squared, it holds for rare events."""
-
-    def log_likelihood(hits: pd.Series, count: Any) -> pd.Series:
-        return sum(part * np.log(part.clip(lower=1) / count) for part in (hits, count - hits))
-
-    apart = log_likelihood(hits, count) + log_likelihood(other_hits, other_count)
-    return 2 * (apart - log_likelihood(hits + other_hits, count + other_count))
+def _g_statistic(hits: int, count: int, other_hits: int, other_count: int) -> float:
+    """For two shares, which must differ. Unlike chi-squared, G holds for rare events."""
+    table = [[hits, count - hits], [other_hits, other_count - other_hits]]
+    return chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
 
 
 def _weak_class(run: Results) -> Finding | None:
-    table = metrics.per_class(run.confusion)
+    if run.split is None:
+        return None
+    table = run.per_class
     table = table[table["pictures"] > 0]
     if len(table) < 2:
         return None
     errors, pictures = table["errors"], table["pictures"]
     other_errors, other_pictures = errors.sum() - errors, pictures.sum() - pictures
     rate, elsewhere = errors / pictures, other_errors / other_pictures
-    g = _g_statistic(errors, pictures, other_errors, other_pictures)
-    weak = rate[(rate > 2 * elsewhere) & (g > _G_THRESHOLD)]
+    weak = rate[rate > 2 * elsewhere]
+    g = [
+        _g_statistic(errors[name], pictures[name], other_errors[name], other_pictures[name])
+        for name in weak.index
+    ]
+    weak = weak[np.greater(g, _G_THRESHOLD)]
     if weak.empty:
         return None
     name = weak.idxmax()
@@ -200,12 +202,15 @@ def _prediction_shift(run: Results) -> Finding | None:
     guessed, trained = run.guess_counts, run.label_counts["train"]
     if not guessed.any():
         return None
-    share, mix = guessed / guessed.sum(), trained / trained.sum()
-    g = _g_statistic(guessed, guessed.sum(), trained, trained.sum())
-    unusual = g[((share > 1.5 * mix) | (share < mix / 1.5)) & (g > _G_THRESHOLD)]
-    if unusual.empty:
+    guesses, pictures = guessed.sum(), trained.sum()
+    share, mix = guessed / guesses, trained / pictures
+    shifted = share.index[(share > 1.5 * mix) | (share < mix / 1.5)]
+    g = pd.Series(
+        [_g_statistic(guessed[name], guesses, trained[name], pictures) for name in shifted], shifted
+    )
+    if not (g > _G_THRESHOLD).any():
         return None
-    name = unusual.idxmax()
+    name = g.idxmax()
     labelled = run.label_counts.get("test")
     cause = (
         f"It is the label of {labelled[name] / labelled.sum():.1%} of the test pictures."

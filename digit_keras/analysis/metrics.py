@@ -1,6 +1,12 @@
-"""Scores, each with its count of errors and an interval."""
+"""Scores, each with its count of errors and an interval.
 
-from collections.abc import Mapping, Sequence
+SciPy and scikit-learn are imported where they are called: they are slow to load, and commands such
+as predict come here only for the wording.
+"""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,16 +16,15 @@ from pandas.api.typing import DataFrameGroupBy
 
 Score = dict[str, Any]
 
-_Z_95 = 1.959963984540054
 _CALIBRATION_BINS = 15
 
 
-def wilson_interval(right: ArrayLike, count: ArrayLike, z: float = _Z_95) -> tuple[Any, Any]:
-    """The interval, 95% by default, for a share. Unlike the usual one, it holds near 100%."""
-    right, count = np.asarray(right, float), np.asarray(count, float)
-    centre = (right + z**2 / 2) / (count + z**2)
-    margin = z * np.sqrt(right * (count - right) / count + z**2 / 4) / (count + z**2)
-    return np.where(right == 0, 0, centre - margin), np.where(right == count, 1, centre + margin)
+def wilson_interval(right: int, count: int) -> tuple[float, float]:
+    """The 95% interval for a share. Unlike the normal approximation, it holds near 100%."""
+    from scipy.stats import binomtest
+
+    low, high = binomtest(int(right), int(count)).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def score(labels: ArrayLike, probabilities: ArrayLike) -> Score:
@@ -39,7 +44,8 @@ def score(labels: ArrayLike, probabilities: ArrayLike) -> Score:
         "accuracy": float(right.mean()),
         "errors": int(count - right.sum()),
         "count": count,
-        "interval": [float(bound) for bound in wilson_interval(right.sum(), count)],
+        "interval": list(wilson_interval(right.sum(), count)),
+        # Not sklearn's log_loss, which takes a second on 10,000 pictures in 1,000 classes.
         "loss": float(-np.log(np.maximum(of_label, 1e-12)).mean()),
         "calibration_error": float(np.abs(np.bincount(bins, confidence - right)).sum() / count),
     }
@@ -63,28 +69,55 @@ def confusion(
     labels: ArrayLike, guesses: ArrayLike, classes: Sequence[Any] | None = None
 ) -> pd.DataFrame:
     """How often each label (row) was given each guess (column)."""
+    from sklearn.metrics import confusion_matrix
+
+    names, true, predicted = _encode(labels, guesses, classes)
+    if not len(true):  # An unscored run. Newer releases of scikit-learn refuse empty input.
+        return pd.DataFrame(0, index=names, columns=names)
+    with _any_number_of_classes():
+        counts = confusion_matrix(true, predicted, labels=np.arange(len(names)))
+    return pd.DataFrame(counts, index=names, columns=names)
+
+
+def per_class(
+    labels: ArrayLike, guesses: ArrayLike, classes: Sequence[Any] | None = None
+) -> pd.DataFrame:
+    """Each class's pictures, errors, precision, recall and F1. What is undefined is NaN."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    names, true, predicted = _encode(labels, guesses, classes)
+    with _any_number_of_classes():
+        precision, recall, f1, support = precision_recall_fscore_support(
+            true, predicted, labels=np.arange(len(names)), zero_division=np.nan
+        )
+    table = {
+        "pictures": support.astype(int),
+        "errors": np.bincount(true[true != predicted], minlength=len(names)),
+        "precision": precision,
+        "recall": recall,
+        "f1": f1,
+    }
+    return pd.DataFrame(table, index=names)
+
+
+def _encode(
+    labels: ArrayLike, guesses: ArrayLike, classes: Sequence[Any] | None
+) -> tuple[pd.Index, np.ndarray, np.ndarray]:
+    """The classes, and both arrays as indices into them. scikit-learn would drop a stray label."""
     labels, guesses = np.asarray(labels), np.asarray(guesses)
     names = pd.Index(np.union1d(labels, guesses) if classes is None else classes)
-    rows, columns = names.get_indexer(labels), names.get_indexer(guesses)
-    if unknown := {*labels[rows < 0].tolist(), *guesses[columns < 0].tolist()}:
+    true, predicted = names.get_indexer(labels), names.get_indexer(guesses)
+    if unknown := {*labels[true < 0].tolist(), *guesses[predicted < 0].tolist()}:
         raise ValueError(f"{unknown.pop()!r} is not among the classes {names.tolist()}.")
-    counts = np.bincount(rows * len(names) + columns, minlength=len(names) ** 2)
-    return pd.DataFrame(counts.reshape(len(names), -1), index=names, columns=names)
+    return names, true, predicted
 
 
-def per_class(confusion: pd.DataFrame) -> pd.DataFrame:
-    """Each class's pictures, errors, precision, recall and F1. What is undefined is NaN."""
-    pictures, guessed = confusion.sum(axis=1), confusion.sum(axis=0)
-    right = pd.Series(np.diag(confusion), confusion.index)
-    return pd.DataFrame(
-        {
-            "pictures": pictures,
-            "errors": pictures - right,
-            "precision": right / guessed,
-            "recall": right / pictures,
-            "f1": 2 * right / (pictures + guessed),
-        }
-    )
+@contextmanager
+def _any_number_of_classes() -> Iterator[None]:
+    """scikit-learn suspects a mistake in one class, or in nearly as many classes as pictures."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A single label was found|The number of unique classes")
+        yield
 
 
 def confused_pairs(confusion: pd.DataFrame) -> pd.DataFrame:

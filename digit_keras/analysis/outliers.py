@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.decomposition import PCA
 
 from digit_keras.data.pictures import SIDE
 
@@ -32,13 +33,14 @@ def _reconstruction_errors(pixels: np.ndarray, rows: np.ndarray) -> np.ndarray:
     distances = np.linalg.norm(sample - sample.mean(axis=0), axis=1)
     sample = sample[distances <= np.quantile(distances, _SHARE_FITTED)]
     mean = sample.mean(axis=0)
-    directions = np.zeros((len(mean), 0), np.float32)
+    components = np.zeros((0, len(mean)), np.float32)
     if count := min(_MAX_COMPONENTS, len(sample) // _PICTURES_PER_COMPONENT):
-        directions = np.linalg.eigh((sample - mean).T @ (sample - mean))[1][:, -count:].copy()
+        with np.errstate(invalid="ignore"):  # A class of copies has no variance.
+            components = PCA(count, svd_solver="covariance_eigh").fit(sample).components_
     errors = []
     for start in range(0, len(rows), _BATCH_SIZE):
         centred = _downsample(pixels[rows[start : start + _BATCH_SIZE]]) - mean
-        errors.append(np.linalg.norm(centred - centred @ directions @ directions.T, axis=1))
+        errors.append(np.linalg.norm(centred - centred @ components.T @ components, axis=1))
     return np.concatenate(errors)
 
 

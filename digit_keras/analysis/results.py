@@ -52,9 +52,14 @@ class Results:
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        return metrics.confusion(
-            self.labelled_predictions["label"], self.labelled_predictions["guess"], self.classes
-        )
+        labelled = self.labelled_predictions
+        return metrics.confusion(labelled["label"], labelled["guess"], self.classes)
+
+    @cached_property
+    def per_class(self) -> pd.DataFrame:
+        """Only for a run that has a `split`."""
+        labelled = self.labelled_predictions
+        return metrics.per_class(labelled["label"], labelled["guess"], self.classes)
 
     @cached_property
     def label_counts(self) -> pd.DataFrame:

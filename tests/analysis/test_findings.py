@@ -87,6 +87,13 @@ def test_each_fault_gives_its_finding_and_no_other(change, title, words):
     assert words in result[title]
 
 
+@pytest.mark.parametrize(("errors", "weak"), [(3, False), (4, True)])
+def test_a_weak_class_needs_a_g_statistic_above_16(errors, weak):
+    # With every error in a tenth of the pictures, G is about 2 ln(10) = 4.6 for each.
+    guesses = np.where((LABELS == 4) & (np.arange(2000) < 10 * errors), 9, LABELS)
+    assert ("A weak class" in found(guesses=guesses)) == weak
+
+
 def test_a_model_that_learnt_nothing_is_named_first():
     result = found(guesses=0 * LABELS, train_accuracy=0.1)
     assert next(iter(result)) == "No better than guessing"

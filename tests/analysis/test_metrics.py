@@ -4,8 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import softmax
-from scipy.stats import binomtest
-from sklearn.metrics import log_loss, precision_recall_fscore_support
 
 from digit_keras.analysis import calibration, metrics
 
@@ -23,7 +21,7 @@ def test_score_by_hand():
     probabilities = [[0.9, 0.1], [0.9, 0.1], [0.3, 0.7], [0.0, 1.0]]
     score = metrics.score([0, 1, 1, 1], probabilities)
     assert (score["accuracy"], score["errors"], score["count"]) == (0.75, 1, 4)
-    assert score["loss"] == pytest.approx(log_loss([0, 1, 1, 1], probabilities))
+    assert score["loss"] == pytest.approx(-np.log(0.9 * 0.1 * 0.7 * 1.0) / 4)
     assert score["calibration_error"] == pytest.approx((2 * 0.4 + 0.3) / 4)
     assert {type(value) for value in score.values()} == {float, int, list}
 
@@ -47,21 +45,46 @@ def test_headline():
 
 @quick
 @given(st.integers(1, 10**6), st.floats(0, 1))
-def test_interval_is_wilsons(count, share):
+def test_each_end_of_the_interval_is_196_standard_errors_from_the_share(count, share):
     right = round(share * count)
-    expected = binomtest(right, count).proportion_ci(method="wilson")
-    assert metrics.wilson_interval(right, count) == pytest.approx(tuple(expected))
+    low, high = metrics.wilson_interval(right, count)
+    assert 0 <= low <= right / count <= high <= 1
+    for end in (low, high):
+        standard_error = np.sqrt(end * (1 - end) / count)
+        assert abs(right / count - end) == pytest.approx(1.96 * standard_error, rel=1e-3)
 
 
-@quick
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abc")), min_size=1))
-def test_class_scores_match_scikit_learn(pairs):
-    labels, guesses = zip(*pairs, strict=True)
-    table = metrics.per_class(metrics.confusion(labels, guesses, list("cab")))
-    expected = precision_recall_fscore_support(
-        labels, guesses, labels=list("cab"), zero_division=np.nan
-    )
-    np.testing.assert_allclose(table[["precision", "recall", "f1", "pictures"]].T, expected)
+@pytest.mark.filterwarnings("error")
+def test_class_scores_by_hand():
+    labels, guesses, classes = list("aaaabbc"), list("aaabbbb"), list("badc")
+    assert metrics.confusion(labels, guesses, classes).to_numpy().tolist() == [
+        [2, 0, 0, 0],
+        [1, 3, 0, 0],
+        [0, 0, 0, 0],
+        [1, 0, 0, 0],
+    ]
+    table = metrics.per_class(labels, guesses, classes)
+    assert list(table.index) == classes
+    assert list(table.columns) == ["pictures", "errors", "precision", "recall", "f1"]
+    expected = [
+        [2, 0, 2 / 4, 1, 2 / 3],
+        [4, 1, 1, 3 / 4, 6 / 7],
+        [0, 0, np.nan, np.nan, np.nan],
+        [1, 1, np.nan, 0, 0],
+    ]
+    np.testing.assert_allclose(table, expected)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("classes", [1, 50])
+def test_one_picture_a_class_is_scored_without_a_warning(classes):
+    labels = np.arange(classes)
+    np.testing.assert_array_equal(metrics.confusion(labels, labels), np.eye(classes))
+    assert metrics.per_class(labels, labels)["f1"].tolist() == [1] * classes
+
+
+def test_the_confusion_of_no_pictures_is_all_zeros():
+    assert metrics.confusion([], [], ["a", "b"]).to_numpy().tolist() == [[0, 0], [0, 0]]
 
 
 def test_confused_pairs_come_commonest_first():

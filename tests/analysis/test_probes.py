@@ -124,6 +124,7 @@ def test_the_map_invents_no_clusters_in_noise():
     assert centres.var(axis=0).sum() < 0.2 * points.var(axis=0).sum()
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("features", [np.zeros((20, 8)), np.ones((1, 8)), np.arange(3)[:, None]])
 def test_the_map_survives_dead_or_tiny_layers(features):
     points = flatten_to_map(features, LABELS[: len(features)])

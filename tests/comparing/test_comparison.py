@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from math import comb
 from pathlib import Path
 
 import keras
@@ -9,7 +10,6 @@ import pytest
 from browser import browser, visit  # noqa: F401
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binomtest
 
 import digit_keras as dk
 from digit_keras.analysis.comparison import holm, mcnemar
@@ -31,7 +31,9 @@ def in_tmp_path(tmp_path, monkeypatch):
 @QUICK
 @given(st.integers(0, 3000), st.integers(1, 60))
 def test_mcnemar_is_the_exact_binomial_test(first, second):
-    expected = binomtest(first, first + second).pvalue
+    tosses = first + second
+    tail = sum(comb(tosses, heads) for heads in range(min(first, second) + 1)) / 2**tosses
+    expected = min(1, 2 * tail)
     assert mcnemar(first, second) == mcnemar(second, first) == pytest.approx(expected, abs=1e-12)
 
 

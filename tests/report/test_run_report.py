@@ -135,7 +135,7 @@ def test_redrawing_gives_the_same_page_without_keras(runs, tmp_path):
         "import sys\n"
         "from digit_keras.report.run_report import RunFolder, write_run_report\n"
         "write_run_report(RunFolder(sys.argv[1]))\n"
-        "assert not {'keras', 'tensorflow', 'seaborn', 'sklearn', 'scipy'} & {*sys.modules}"
+        "assert not {'keras', 'tensorflow', 'seaborn'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", script, copy.path], check=True)
     assert copy.report_path.read_bytes() == runs["digits"].report_path.read_bytes()

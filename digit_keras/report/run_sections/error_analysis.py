@@ -28,7 +28,7 @@ def classes(run: Results) -> Section:
     pairs = metrics.confused_pairs(run.confusion).head(_PAIRS)
     pairs.columns = ["Label", "Read as", "Times", "Share of label"]
     confused = Table(pairs, "Most confused pairs", {"Share of label": ".1%"}, bars=["Times"])
-    scores = metrics.per_class(run.confusion).rename(columns=str.capitalize)
+    scores = run.per_class.rename(columns=str.capitalize)
     if many:
         scores = scores.sort_values("F1", kind="stable")
     return Section(
