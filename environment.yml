@@ -28,5 +28,6 @@ dependencies:
   - threadpoolctl>=3.1
   - tqdm>=4.66
   - typer>=0.15
+  - wrapt>=1.14
   - pip:
       - -e .

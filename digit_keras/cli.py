@@ -59,7 +59,10 @@ def _print_page(page: Any) -> None:
 @with_settings
 def train(**settings: Any) -> None:
     """Train a model, and leave a run folder with the model, a submission and a report."""
-    run = dk.train(**settings)
+    _print_run(dk.train(**settings))
+
+
+def _print_run(run: "dk.Run") -> None:
     print(run)
     print(f"Report: {run.folder.report_path}")
     if run.folder.submission_path.exists():
@@ -86,6 +89,27 @@ def predict(
         print(guesses.csv_text(), end="")
     if guesses.failures:
         sys.exit("\n".join(f"Error: {failure}" for failure in guesses.failures))
+
+
+@app.command()
+def evaluate(
+    run: RunArgument,
+    data: Annotated[Path, typer.Argument(help="Labelled pictures: a file, folder or zip")],
+    out: PageOption = None,
+) -> None:
+    """Score a finished run on labelled pictures that it was not trained on."""
+    evaluation = dk.open_run(run).evaluate(data, out)
+    _print_page(evaluation) if out else print(evaluation)
+
+
+@app.command()
+def blend(
+    runs: Annotated[list[Path], typer.Argument(help="Finished run folders")],
+    run_name: Annotated[str | None, typer.Option(help="Its folder; else blend and time")] = None,
+    reports_dir: Annotated[Path, typer.Option(help=SETTINGS["reports_dir"])] = Path("reports"),
+) -> None:
+    """Average finished runs into one, with its own model, submission and report."""
+    _print_run(dk.blend(runs, run_name=run_name, reports_dir=reports_dir))
 
 
 @app.command()
@@ -138,7 +162,9 @@ def export(
 @app.command()
 def kaggle(
     folder: Annotated[Path, typer.Argument(help="Where to write it")],
-    notebook: Annotated[str, typer.Option(help="train, compare or from_scratch")] = "train",
+    notebook: Annotated[
+        str, typer.Option(help="train, build_your_own, compare or from_scratch")
+    ] = "train",
     user: Annotated[str | None, typer.Option(help="Your Kaggle user name")] = None,
 ) -> None:
     """Write a self-contained notebook and its metadata, for Kaggle with the internet off."""

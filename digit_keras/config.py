@@ -1,161 +1,139 @@
 """The settings of a run: their one set of names, defaults and checks."""
 
-import math
 import re
-from collections.abc import Callable, Collection, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
-from os import PathLike, fspath
-from pathlib import Path
+from operator import attrgetter
+from os import PathLike
 from typing import Any, Self
 
+from digit_keras import converters, recipes
+from digit_keras.converters import Converter, choice, flag, impossible, whole
 from digit_keras.errors import SettingError, unknown
-from digit_keras.recipes import ARCHITECTURES, RECIPES, Recipe, recipe_for, sized_for, suited_to
-
-# Each converter takes a setting's name and its value, which may be text from a command line.
-Converter = Callable[[str, Any], Any]
+from digit_keras.recipes import ARCHITECTURES, CHECKS, LEARNING_RATES, RECIPES, Recipe
 
 _RECIPE_SETTINGS = ("epochs", "batch_size", "learning_rate", "augment", "validation", "tta")
-_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_PRECISIONS = ("auto", "float32", "bfloat16", "float16")
+# A fine-tuned run takes these from its parent, unless they are given.
+_INHERITED = {"arch": "fast", "members": 1}
+_KERAS_BATCH_SIZE = 32
 
 
-def _impossible(name: str, value: object, expected: str) -> SettingError:
-    return SettingError(f"{name} must be {expected}, but got {value!r}.")
+def _is_keras(value: object, kind: str) -> bool:
+    """Whether `value` is a `keras.<kind>`. It cannot be one before Keras has been imported."""
+    return "keras" in sys.modules and isinstance(value, attrgetter(kind)(sys.modules["keras"]))
 
 
-def _number(allowed: Callable[[float], bool], expected: str) -> Converter:
-    def convert(name: str, value: Any) -> float:
-        try:
-            number = float(value)
-        except (TypeError, ValueError):
-            number = math.nan
-        if isinstance(value, bool) or not math.isfinite(number) or not allowed(number):
-            raise _impossible(name, value, expected)
-        return number
-
-    return convert
-
-
-def _whole(low: int, high: int, *, or_zero: bool = False) -> Converter:
-    number = _number(
-        lambda x: x.is_integer() and (low <= x <= high or (or_zero and x == 0)),
-        f"{'0 or ' if or_zero else ''}a whole number from {low} to {high:,}",
-    )
-    return lambda name, value: int(number(name, value))
-
-
-def _choice(choices: Collection[str]) -> Converter:
-    def convert(name: str, value: Any) -> str:
-        if (word := str(value).strip().lower()) not in choices:
-            raise unknown(name, value, choices)
-        return word
-
-    return convert
-
-
-def _flag(name: str, value: Any) -> bool:
-    if (word := str(value).strip().lower()) not in _FLAGS:
-        raise _impossible(name, value, "true or false")
-    return _FLAGS[word]
-
-
-def _path(name: str, value: Any) -> str:
-    text = fspath(value) if isinstance(value, PathLike) else value
-    if not isinstance(text, str | Integral) or not str(text).strip():
-        raise _impossible(name, value, "a path")
-    return str(Path(str(text)).expanduser())
+def _or_keras(kind: str, convert: Converter) -> Converter:
+    return lambda name, value: value if _is_keras(value, kind) else convert(name, value)
 
 
 def _source(name: str, value: Any) -> Any:
     """A path, or pictures in memory, which the readers check."""
-    return _path(name, value) if isinstance(value, str | PathLike | Integral) else value
+    return converters.path(name, value) if isinstance(value, str | PathLike | Integral) else value
 
 
 def _arch(name: str, value: Any) -> Any:
-    if hasattr(value, "layers"):
-        raise _impossible(name, value, "a function that builds the model, not the model itself")
-    return value if callable(value) else _choice(ARCHITECTURES)(name, value)
+    return value if callable(value) else choice(ARCHITECTURES)(name, value)
+
+
+def _recipe(name: str, value: Any) -> Any:
+    return value if isinstance(value, Recipe) else choice(RECIPES)(name, value)
+
+
+def _loss(name: str, value: Any) -> Any:
+    if isinstance(value, type) or not (callable(value) or isinstance(value, str)):
+        raise impossible(name, value, "a Keras loss, its name, or a function")
+    return value
+
+
+def _callbacks(name: str, value: Any) -> Any:
+    callbacks = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if not all(_is_keras(callback, "callbacks.Callback") for callback in callbacks):
+        raise impossible(name, value, "a list of Keras callbacks, given in Python")
+    return callbacks or None
 
 
 def _workers(name: str, value: Any) -> Any:
     if isinstance(value, Executor) or re.match(r"(tcp|tls)://.", str(value)):
         return value
     try:
-        return _whole(1, 256)(name, value)
+        return whole(1, 256)(name, value)
     except SettingError:
         expected = "a number of processes from 1 to 256, or a Dask address such as tcp://host:8786"
-        raise _impossible(name, value, expected) from None
-
-
-def _folder_name(name: str, value: Any) -> str:
-    # The characters are those that any of Linux, macOS and Windows forbids.
-    text = str(value)
-    if not re.fullmatch(r'(?![. ]|.*\.html$)[^\\/:*?"<>|\x00-\x1f]{1,100}(?<![. ])', text):
-        raise SettingError(
-            f"{name} must be the name of one folder inside reports_dir, such as 'first', but got "
-            f'{value!r}. Use up to 100 characters, none of \\ / : * ? " < > |, no dot or space '
-            "at either end, and no .html. To put runs elsewhere, set reports_dir."
-        )
-    return text
+        raise impossible(name, value, expected) from None
 
 
 def _setting(default: Any, convert: Converter, meaning: str) -> Any:
     return field(default=default, metadata={"convert": convert, "meaning": meaning})
 
 
-_seed = _whole(0, 2**32 - 1)
+_seed = whole(0, 2**32 - 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """A run's settings, converted and checked. None leaves the choice to the recipe or the run."""
+    """A run's settings, converted and checked. None leaves the choice to the recipe or the run.
 
-    arch: str | Callable[[int], Any] = _setting(
-        "fast", _arch, f"The architecture: {', '.join(ARCHITECTURES)}"
+    `help(dk.train)` says what each means.
+    """
+
+    arch: str | Callable[..., Any] | None = _setting(
+        None, _arch, f"{', '.join(ARCHITECTURES)}, or your own model; else fast"
     )
-    recipe: str = _setting("tuned", _choice(RECIPES), "tuned, our best training, or classic")
+    recipe: str | Recipe = _setting("tuned", _recipe, "tuned, our best training, or classic")
     data: Any = _setting(None, _source, "A file or folder; else Kaggle's if mounted, else MNIST")
     test_data: Any = _setting(None, _source, "What to score and submit; else what is beside data")
-    epochs: float | None = _setting(
-        None,
-        _number(lambda x: 0 < x <= 100_000, "a number above 0 and up to 100,000"),
-        "How long to train; may be a fraction",
+    epochs: float | None = _setting(None, CHECKS["epochs"], "How long to train; may be a fraction")
+    batch_size: int | None = _setting(None, CHECKS["batch_size"], "Pictures per training step")
+    optimizer: Any = _setting(
+        None, _or_keras("Optimizer", CHECKS["optimizer"]), "muon, adam, sgd, or a Keras optimiser"
     )
-    batch_size: int | None = _setting(None, _whole(1, 65_536), "Pictures per training step")
     learning_rate: float | None = _setting(
-        None, _number(lambda x: x > 0, "a number above 0"), "The size of a step, at its peak"
+        None, CHECKS["learning_rate"], "The size of a step, at its peak"
     )
-    augment: float | None = _setting(
+    loss: Any = _setting(None, _loss, "A Keras loss, in place of smoothed cross-entropy")
+    callbacks: Sequence[Any] | None = _setting(None, _callbacks, "Keras callbacks, in Python")
+    augment: Any = _setting(
         None,
-        _number(lambda x: 0 <= x <= 5, "a strength from 0 (off) to 5, such as 0.6"),
-        "Strength of the random warp; 0 turns it off",
+        _or_keras("Layer", CHECKS["augment"]),
+        "Strength of the random warp (0 is off), or a Keras layer",
     )
     validation: float | None = _setting(
-        None,
-        _number(lambda x: 0 <= x < 1, "a share from 0 to below 1, such as 0.1 for 10%"),
-        "Share held out; 0 trains on everything",
+        None, CHECKS["validation"], "Share held out; 0 trains on everything"
     )
-    balance: bool = _setting(False, _flag, "Fill up rare classes with warped copies")
+    balance: bool = _setting(False, flag, "Fill up rare classes with warped copies")
     seed: int = _setting(0, _seed, "Fixes the first weights, the order and the warps")
     split_seed: int = _setting(0, _seed, "Fixes the split alone")
-    device: str = _setting("auto", _choice(("auto", "cpu", "gpu")), "auto, cpu or gpu")
-    members: int = _setting(1, _whole(1, 100), "Size of the ensemble; with folds, in each fold")
-    folds: int = _setting(0, _whole(2, 100, or_zero=True), "K-fold cross-validation")
-    tta: bool | None = _setting(None, _flag, "Average over shifted copies of each picture")
-    start_from: str | None = _setting(None, _path, "A run folder to fine-tune")
+    device: str = _setting("auto", choice(("auto", "cpu", "gpu")), "auto, cpu or gpu")
+    precision: str = _setting("auto", choice(_PRECISIONS), "auto, float32, bfloat16 or float16")
+    members: int | None = _setting(
+        None, whole(1, 100), "Size of the ensemble; with folds, in each fold"
+    )
+    folds: int = _setting(0, whole(2, 100, or_zero=True), "K-fold cross-validation")
+    tta: bool | None = _setting(None, flag, "Average over shifted copies of each picture")
+    start_from: str | PathLike[str] | None = _setting(
+        None, converters.path, "A run folder to fine-tune"
+    )
     workers: int | str | Executor = _setting(1, _workers, "Local processes, or a Dask address")
-    run_name: str | None = _setting(None, _folder_name, "The run's folder; else arch and time")
-    reports_dir: str = _setting("reports", _path, "Where run folders go")
+    run_name: str | None = _setting(
+        None, converters.folder_name, "The run's folder; else arch and time"
+    )
+    reports_dir: str | PathLike[str] = _setting("reports", converters.path, "Where run folders go")
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value = getattr(self, setting.name)
-            if value is None:
-                value = setting.default
+            name, value = setting.name, getattr(self, setting.name)
+            if value is not None:
+                value = setting.metadata["convert"](name, value)
             else:
-                value = setting.metadata["convert"](setting.name, value)
-            object.__setattr__(self, setting.name, value)
+                value = (
+                    setting.default if self.start_from else _INHERITED.get(name, setting.default)
+                )
+            object.__setattr__(self, name, value)
         if self.folds and self.validation:
             raise SettingError(
                 f"folds={self.folds} validates on every picture in turn, so it cannot go with "
@@ -172,26 +150,56 @@ class Config:
 
     @property
     def arch_name(self) -> str:
-        if isinstance(self.arch, str):
-            return self.arch
-        name = re.sub(r"\W", "", getattr(self.arch, "__name__", "own"))[:60]
-        return f"own_{name}" if name.lower() in ARCHITECTURES else name
+        return self.arch if isinstance(self.arch, str) else name_of_own(self.arch)
 
-    def recipe_for(self, pictures: int | None = None, ink: float = 0) -> Recipe:
+    @property
+    def keras_objects(self) -> dict[str, Any]:
+        """The settings that only Keras can check: each one's name and value."""
+        names = ("arch", "optimizer", "callbacks", "augment")
+        given = {n: v for n in names if not isinstance(v := getattr(self, n), str | float | None)}
+        return given | ({"loss": self.loss} if self.loss else {})
+
+    def recipe_for(
+        self, pictures: int | None = None, ink: float = 0, *, fine_tuning: bool = False
+    ) -> Recipe:
         """The recipe, fitted to the number of pictures and their ink, under the user's choices."""
-        arch = self.arch if isinstance(self.arch, str) else None
-        recipe = recipe_for(arch, self.recipe, fine_tuning=self.start_from is not None)
-        if pictures:
-            recipe = sized_for(suited_to(recipe, ink), pictures)
-        if self.folds:
-            recipe = replace(recipe, validation=0)
+        own, arch = self.keras_objects, None if self.start_from else self.arch
+        recipe = self.recipe
+        if isinstance(recipe, str):
+            recipe = recipes.named_recipe(recipe, arch if isinstance(arch, str) else None)
+        if self.optimizer in LEARNING_RATES and self.optimizer != recipe.optimizer:
+            recipe = replace(recipe, optimizer=self.optimizer, learning_rate=None)
+        if self.recipe == "tuned":
+            recipe = recipes.for_fine_tuning(recipe) if fine_tuning else recipe
+            if pictures:
+                recipe = recipes.sized_for(recipes.suited_to(recipe, ink), pictures)
+            if "optimizer" in own:  # Its rate was chosen for as many steps as `fit` takes.
+                recipe = replace(recipe, batch_size=_KERAS_BATCH_SIZE)
+
+        # What the user's own objects take over, the recipe leaves alone.
+        changes: dict[str, Any] = {"validation": 0} if self.folds else {}
+        if not isinstance(arch, str):
+            changes |= {"first_weights": "as built"}
+        if "optimizer" in own:
+            changes |= {"optimizer": None, "learning_rate": None, "anneal": False}
+            changes |= {"weight_decay": 0, "hard_share": 0}
+        elif recipe.optimizer is None:
+            raise SettingError("This recipe names no optimizer. Give one as the setting optimizer.")
+        elif recipe.learning_rate is None:
+            changes |= {"learning_rate": LEARNING_RATES[recipe.optimizer]}
+        if "loss" in own:
+            changes |= {"label_smoothing": 0, "hard_share": 0, "temperature": 1}
+        if "callbacks" in own:
+            changes |= {"hard_share": 0}  # Callbacks compare whole epochs of the same pictures.
         chosen = {name: getattr(self, name) for name in _RECIPE_SETTINGS}
-        return replace(recipe, **{k: v for k, v in chosen.items() if v is not None})
+        if "augment" in own:
+            chosen["augment"] = 1
+        return replace(recipe, **changes | {k: v for k, v in chosen.items() if v is not None})
 
     def resolved(self, recipe: Recipe) -> dict[str, Any]:
         """Every setting as JSON can hold it, with the recipe's choices filled in."""
-        values = {name: getattr(self, name) for name in SETTINGS}
-        values |= {name: getattr(recipe, name) for name in _RECIPE_SETTINGS}
+        values = {name: getattr(recipe, name) for name in (*_RECIPE_SETTINGS, "optimizer")}
+        values = {name: getattr(self, name) for name in SETTINGS} | values | self.keras_objects
         values["arch"] = self.arch_name
         return {
             name: value
@@ -199,6 +207,14 @@ class Config:
             else f"<{type(value).__name__}>"
             for name, value in values.items()
         }
+
+
+def name_of_own(arch: object) -> str:
+    """What to call a user's model, or the function that builds it."""
+    name = getattr(arch, "__name__", None) or getattr(arch, "name", "")
+    # Keras numbers the names that it makes up, so they differ from one call to the next.
+    name = re.sub(r"\W", "", name if hasattr(arch, "__name__") else re.sub(r"_\d+$", "", name))
+    return f"own_{name}" if name.lower() in ARCHITECTURES else name[:60] or "own"
 
 
 SETTINGS = {setting.name: setting.metadata["meaning"] for setting in fields(Config)}

@@ -1,6 +1,7 @@
 """The machine that a run is on, and starting Keras there."""
 
 import importlib
+import logging
 import os
 import platform
 import re
@@ -35,6 +36,20 @@ def native_output_hidden() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+
+
+@contextmanager
+def retracing_unreported() -> Iterator[None]:
+    """TensorFlow takes each new model's first trace for one more of the same function, and warns."""
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return "triggered tf.function retracing" not in record.getMessage()
+
+    logging.getLogger("tensorflow").addFilter(is_news)
+    try:
+        yield
+    finally:
+        logging.getLogger("tensorflow").removeFilter(is_news)
 
 
 def load_keras() -> None:

@@ -21,9 +21,11 @@ from digit_keras.notebook import notebooks_folder
 Json = dict[str, Any]
 
 # For each notebook: the variable that it leaves its result in, and that result's submission.
+_OF_THE_LEADER = "comparison.folders[comparison.table.run.iloc[0]].submission_path"
 _SUBMISSIONS = {
     "train": ("run", "run.folder.submission_path"),
-    "compare": ("comparison", "comparison.folders[comparison.table.run.iloc[0]].submission_path"),
+    "compare": ("comparison", _OF_THE_LEADER),
+    "build_your_own": ("comparison", _OF_THE_LEADER),
     "from_scratch": ("submission_path", "submission_path"),
 }
 _CARRIED_SUFFIXES = {".py", ".j2", ".css", ".js"}

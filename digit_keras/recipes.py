@@ -1,77 +1,125 @@
-"""How each architecture is trained. A recipe is a record of numbers; one loop serves them all."""
+"""How each architecture is trained. A recipe is a record of numbers; `fit` serves them all."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from digit_keras import converters
+from digit_keras.converters import Converter
+
 TUNED_ON_PICTURES = 60_000
 _MOST_INK_IN_WRITING = 0.23  # mean brightness: MNIST has 0.13, Fashion-MNIST 0.29
 
-Start = Literal["as built", "uniform", "zero head", "whitened"]
+LEARNING_RATES = {"muon": 0.1, "adam": 0.005, "sgd": 0.5}
+"""Each optimiser's default peak rate."""
+WARP_AMOUNTS = ("rotation", "zoom", "shift", "shear", "bend")
+
+CHECKS: dict[str, Converter] = {
+    "epochs": converters.number(lambda x: 0 < x <= 100_000, "a number above 0 and up to 100,000"),
+    "batch_size": converters.whole(1, 65_536),
+    "optimizer": converters.choice(LEARNING_RATES),
+    "augment": converters.number(
+        lambda x: 0 <= x <= 5, "a strength from 0 (off) to 5, such as 0.6, or a Keras layer"
+    ),
+    "copies": converters.whole(1, 100),
+    "first_weights": converters.choice(("as built", "uniform", "zero head", "whitened")),
+    **dict.fromkeys(["learning_rate", "temperature"], converters.positive),
+    **dict.fromkeys(["weight_decay", *WARP_AMOUNTS], converters.not_negative),
+    **dict.fromkeys(["validation", "label_smoothing", "hard_share", "fade"], converters.share),
+    **dict.fromkeys(
+        ["tta", "anneal", "keep_aspect", "continental", "keep_best", "low_precision"],
+        converters.flag,
+    ),
+}
 
 
-@dataclass(frozen=True)
-class Distortion:
-    """The most that a random warp of strength 1 does, each way."""
-
-    degrees: float = 12
-    stretch: float = 0.12
-    shear: float = 0.15
-    shift: float = 2  # pixels
-    bend: float = 1.3  # pixels, in smooth local bumps
-    keep_aspect: bool = False
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """The defaults are what the tuned recipes share. The first six are also settings."""
+    """The numbers of a training. `dk.train(recipe=...)` follows one as it is, at any size of data.
 
-    epochs: float
+    The defaults are what the tuned recipes share. Settings of the same name lie on top.
+
+    Attributes:
+        epochs: How long to train; may be a fraction.
+        batch_size: Pictures in a step.
+        optimizer: "muon", "adam", or "sgd", which descends on a moving average of the gradients.
+            In a run's recipe, None means that the optimiser was a Keras object of the user's.
+        learning_rate: The peak rate. None takes the optimiser's default.
+        anneal: Warm the rate up, then bring it down to zero. Otherwise it stays at its peak.
+        weight_decay: As in Keras's optimisers.
+        label_smoothing: The share of each label that is spread over all the classes.
+        hard_share: After one whole pass, later passes mine this share of the pictures: those with
+            the highest loss. 0 turns mining off.
+        augment: Multiplies the warp's five amounts; 0 turns it off.
+        rotation, zoom, shift, shear, bend, keep_aspect: As in `dk.RandomWarp`.
+        fade: The warp fades out over this last share of the training.
+        copies: How often an epoch holds each picture. With more than one, the first is not warped.
+        continental: If the pictures are Western digits, add copies with flagged 1s, crossed 7s and
+            curled 9s.
+        first_weights: For our architectures: "as built", "uniform", "zero head", or "whitened",
+            which also fits the first filters to the data. Your own model keeps its weights.
+        keep_best: Keep the weights with the lowest validation loss, not the last.
+        low_precision: Compute in 16 bits where the device gains from it.
+        validation: The share of the pictures held out.
+        tta: Average over shifted copies of each picture when predicting.
+        temperature: Calibrates the outputs when there is no validation data to fit one on.
+
+    Example:
+
+        dk.train(arch="big", recipe=dk.Recipe(epochs=2, optimizer="adam", hard_share=0))
+    """
+
+    epochs: float = 3
     batch_size: int = 256
-    learning_rate: float = 0.1
-    augment: float = 0.8
-    validation: float = 0.1
-    tta: bool = False
-
-    optimizer: Literal["muon", "adam", "momentum"] = "muon"
+    optimizer: Literal["muon", "adam", "sgd"] | None = "muon"
+    learning_rate: float | None = None
+    anneal: bool = True
     weight_decay: float = 0.05
     label_smoothing: float = 0.2
-    start: Start = "whitened"
-    """The first weights. "whitened" fits the first filters to the data, and zeroes the head."""
-    distortion: Distortion = Distortion()
-    anneal: bool = True
-    """Warm the rate up and bring it down to zero, and fade the warp out at the end."""
     hard_share: float = 0.15
-    """After one whole pass, later passes dwell on this share: the pictures with the most loss."""
-    continental: bool = False
-    """On the bundled MNIST, add copies with flagged 1s, crossed 7s and curled 9s."""
+    augment: float = 0.8
+    rotation: float = 12
+    zoom: float = 0.12
+    shift: float = 2
+    shear: float = 0.15
+    bend: float = 1.3
+    keep_aspect: bool = False
+    fade: float = 0.6
     copies: int = 1
-    """How often an epoch holds each picture. With more than one, the first is not warped."""
+    continental: bool = False
+    first_weights: Literal["as built", "uniform", "zero head", "whitened"] = "whitened"
     keep_best: bool = False
-    """Keep the weights with the lowest validation loss, not the last."""
-    adapts: bool = True
-    """Fit the epochs, the batch and the warp to the number of pictures."""
     low_precision: bool = True
-    """Compute in 16 bits where the device gains from it."""
+    validation: float = 0.1
+    tta: bool = False
     temperature: float = 0.38
-    """Calibrates the outputs when there is no validation data to fit a temperature on."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None or name not in ("optimizer", "learning_rate"):
+                object.__setattr__(self, name, CHECKS[name](name, value))
 
 
 _CLASSIC = Recipe(
     epochs=20,
     batch_size=64,
-    learning_rate=0.001,
-    augment=1,
-    validation=0.2,
     optimizer="adam",
+    learning_rate=0.001,
+    anneal=False,
     weight_decay=0,
     label_smoothing=0,
-    start="as built",
-    distortion=Distortion(5, stretch=0.02, shear=0, shift=0.04 * 28, bend=0, keep_aspect=True),
-    anneal=False,
     hard_share=0,
+    augment=1,
+    rotation=5,
+    zoom=0.02,
+    shift=1.12,
+    shear=0,
+    bend=0,
+    keep_aspect=True,
+    fade=0,
     copies=4,
-    adapts=False,
+    first_weights="as built",
+    validation=0.2,
     temperature=1,
 )
 
@@ -79,21 +127,21 @@ _CLASSIC_MLP = replace(
     _CLASSIC,
     epochs=500,
     batch_size=200,
+    optimizer="sgd",
     learning_rate=0.5,
     augment=0,
-    validation=1 / 21,
-    optimizer="momentum",
-    start="uniform",
     copies=1,
+    first_weights="uniform",
     keep_best=True,
     low_precision=False,
+    validation=1 / 21,
 )
 
 TUNED = {
-    "mlp": Recipe(epochs=3, learning_rate=0.5, augment=0.3, start="zero head"),
+    "mlp": Recipe(learning_rate=0.5, augment=0.3, first_weights="zero head"),
     "small": Recipe(epochs=2.2, temperature=0.34),
-    "medium": Recipe(epochs=3),
-    "big": Recipe(epochs=3),
+    "medium": Recipe(),
+    "big": Recipe(),
     "tiny": Recipe(epochs=1.25, augment=0),
     "fast": Recipe(epochs=1.45, continental=True),
     "best": Recipe(epochs=14, learning_rate=0.05, augment=1, tta=True, hard_share=0.12),
@@ -101,18 +149,20 @@ TUNED = {
 ARCHITECTURES = tuple(TUNED)
 RECIPES = ("tuned", "classic")
 
-_OWN_ARCHITECTURE = Recipe(epochs=3, start="zero head")
-_FINE_TUNING = Recipe(epochs=0.7, learning_rate=0.016, augment=0.5, start="as built")
+_FINE_TUNING_SHARE = 0.16  # of the optimiser's default rate
 
 
-def recipe_for(arch: str | None, name: str, *, fine_tuning: bool = False) -> Recipe:
-    """The recipe called `name` for one of our architectures, or for a user's own (None)."""
+def named_recipe(name: str, arch: str | None) -> Recipe:
+    """The recipe called `name` for one of our architectures, or for any other (None)."""
     if name == "classic":
-        classic = _CLASSIC_MLP if arch == "mlp" else _CLASSIC
-        return replace(classic, start="as built") if fine_tuning else classic
-    if fine_tuning:
-        return _FINE_TUNING
-    return TUNED[arch] if arch else _OWN_ARCHITECTURE
+        return _CLASSIC_MLP if arch == "mlp" else _CLASSIC
+    return TUNED[arch] if arch else Recipe(batch_size=128)
+
+
+def for_fine_tuning(recipe: Recipe) -> Recipe:
+    """A trained network needs a short time, a low rate and a mild warp."""
+    rate = round(_FINE_TUNING_SHARE * LEARNING_RATES[recipe.optimizer or "muon"], 6)
+    return replace(recipe, epochs=0.7, learning_rate=rate, augment=0.5)
 
 
 def sized_for(recipe: Recipe, pictures: int) -> Recipe:
@@ -120,14 +170,12 @@ def sized_for(recipe: Recipe, pictures: int) -> Recipe:
 
     More pictures get fewer epochs, but every one is seen.
     """
-    if not recipe.adapts:
-        return recipe
     scarcity = TUNED_ON_PICTURES / pictures
     epochs = max(recipe.epochs * scarcity**0.7, min(recipe.epochs, 1))
     halvings = min(max(int(math.log(scarcity, 6)), 0), 3)
     return replace(
         recipe,
-        epochs=round(epochs, 2),
+        epochs=round(min(epochs, 100_000), 2),
         batch_size=recipe.batch_size >> halvings,
         augment=round(recipe.augment * min(scarcity, 100) ** 0.1, 2),
     )
@@ -135,6 +183,6 @@ def sized_for(recipe: Recipe, pictures: int) -> Recipe:
 
 def suited_to(recipe: Recipe, ink: float) -> Recipe:
     """Pictures too full of ink to be writing take longer to learn, and warps blur their texture."""
-    if not recipe.adapts or ink <= _MOST_INK_IN_WRITING:
+    if ink <= _MOST_INK_IN_WRITING:
         return recipe
     return replace(recipe, epochs=3 * recipe.epochs, augment=recipe.augment / 3)

@@ -38,6 +38,12 @@ def kaggle_folder(mnist, tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def no_reports(monkeypatch):
+    """Drawing a report takes longer than most tests' runs do."""
+    monkeypatch.setattr(dk.Run, "write_report", lambda run: None)
+
+
 @pytest.fixture(scope="session")
 def shared_run(small_data, tmp_path_factory):
     """`tiny` on `small_data`. Copy its folder before changing anything in it."""

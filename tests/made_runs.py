@@ -9,6 +9,8 @@ import pandas as pd
 from digit_keras.analysis import metrics
 from digit_keras.data.pictures import Pictures
 from digit_keras.engine import probes
+from digit_keras.network.assembly import Member
+from digit_keras.network.interface import Interface
 from digit_keras.records.run_folder import RunFolder
 
 DIGITS = list("0123456789")
@@ -97,7 +99,7 @@ def make_run(
     folder.write_table("predictions", predictions)
     folder.write_table("history", history(members, validation > 0))
     evidence = probes.gather(
-        network=network,
+        member=Member(network, Interface(outputs="logits")),
         predict=predict,
         train=everything.take(train),
         warped=np.stack([shown, np.roll(shown, 2, axis=2)]),
@@ -110,6 +112,8 @@ def make_run(
     worker = {"host": "here", "process": 1}
     folder.write_record(
         {
+            "format": 1,
+            "parent_fingerprint": None,
             "status": "done",
             "started": "2027-01-02T09:30:00+00:00",
             "config": settings,

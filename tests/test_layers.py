@@ -1,4 +1,4 @@
-"""The architecture: imports point one way, and only two folders may use Keras."""
+"""The architecture: imports point one way, and only the Keras parts and the engine use Keras."""
 
 import ast
 from pathlib import Path
@@ -10,9 +10,10 @@ import digit_keras
 PACKAGE = Path(digit_keras.__file__).parent
 FROM_THE_TOP = [
     *("__main__", "cli", "kaggle", "__init__", "notebook", "api", "report", "plots", "engine"),
-    *("network", "analysis", "records", "data", "config", "recipes", "environment", "files"),
-    "errors",
+    *("network", "input_pipeline", "models", "layers", "optimizers", "analysis", "records", "data"),
+    *("config", "recipes", "converters", "environment", "files", "errors"),
 ]
+WITH_KERAS = FROM_THE_TOP[FROM_THE_TOP.index("engine") : FROM_THE_TOP.index("analysis")]
 FRAMEWORKS = {"keras", "tensorflow", "jax", "torch"}
 
 
@@ -31,7 +32,7 @@ def test_imports_point_down(layer):
         tree = ast.parse(path.read_bytes())
         for package, *inside in imports(ast.walk(tree)):
             assert package != "digit_keras" or (inside or ["__init__"])[0] in allowed, path
-        if layer not in ("engine", "network"):
+        if layer not in WITH_KERAS:
             where = tree.body if layer == "api" else ast.walk(tree)  # api names Keras's types
             assert FRAMEWORKS.isdisjoint(package for package, *_ in imports(where)), path
 

@@ -28,6 +28,7 @@ def papermill(folder, notebook, *words):
 def test_papermill_trains_an_own_model_on_a_mounted_competition(kaggle_folder, mnist, tmp_path):
     shutil.copytree(kaggle_folder, tmp_path / "kaggle/input/competitions/digit-recognizer")
     edited = TRAIN.read_text(encoding="utf-8").replace("# arch = my_model", "arch = my_model")
+    edited = edited.replace("# augment = my_aug", "augment = my_aug")
     (tmp_path / "mine.ipynb").write_text(edited, encoding="utf-8")
     words = ["-p", "run_name", "20270102_0700", "-p", "tta", "false", "-p", "epochs", "6"]
     done = papermill(tmp_path, "mine.ipynb", *words)
@@ -35,13 +36,28 @@ def test_papermill_trains_an_own_model_on_a_mounted_competition(kaggle_folder, m
 
     run = dk.open_run(tmp_path / "reports" / "20270102_0700")
     assert (run.config["arch"], run.config["tta"], run.config["epochs"]) == ("my_model", False, 6)
+    assert run.record["keras_objects"]["augment"]["config"]["config"]["shift"] == 1.6
     submission = pd.read_csv(run.folder.submission_path)
     assert (submission["Label"] == mnist["y_test"][:300]).mean() > 0.9
     cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
     outputs = [output for cell in cells for output in cell.get("outputs", [])]
     assert [output for output in outputs if output.output_type == "stream"] == []
     assert sum("Training 100%" in output.data.get("text/plain", "") for output in outputs) == 1
-    assert len(outputs) == 1 + len(run.sections)
+    assert sum("<section" in output.data.get("text/html", "") for output in outputs) == len(
+        run.sections
+    )
+    assert sum("image/png" in output.data for output in outputs) == 1
+
+
+def test_build_your_own_writes_out_the_textbook_models_and_records_them(kaggle_folder, tmp_path):
+    words = ["-p", "data", kaggle_folder, "-p", "run_name", "007", "-p", "batch_size", "50"]
+    done = papermill(tmp_path, notebooks_folder() / "build_your_own.ipynb", *words)
+    assert done.returncode == 0, done.stderr
+    for name in ("small", "medium", "big"):
+        run = dk.open_run(tmp_path / "reports" / f"007-my_{name}")
+        assert run.network.count_params() == getattr(dk.models, name)().count_params()
+        assert run.scores["validation"]["accuracy"] > 0.8 and run.folder.submission_path.exists()
+    assert len(list(tmp_path.glob("reports/compare-*.html"))) == 1
 
 
 def test_an_unknown_parameter_stops_the_notebook(tmp_path):
@@ -61,7 +77,7 @@ def test_the_parameters_cell_offers_every_setting_and_repeats_no_default():
 
 def test_the_notebooks_are_copied_out_without_outputs_and_never_over_an_edit(tmp_path):
     paths = copy_notebooks(tmp_path / "mine")
-    names = ["compare", "explore", "from_scratch", "predict", "train"]
+    names = ["build_your_own", "compare", "explore", "from_scratch", "predict", "train"]
     assert [path.stem for path in paths] == names
     assert not any(cell.get("outputs") for path in paths for cell in nbformat.read(path, 4).cells)
     paths[0].write_text("my work")

@@ -145,7 +145,7 @@ def standings(runs: Mapping[str, Results], ranked: Sequence[Ranking]) -> pd.Data
             "run": name,
             "arch": runs[name].record["config"]["arch"],
             **dict(zip(columns, scores.get(name, [np.nan] * len(columns)), strict=True)),
-            "seconds": runs[name].record["seconds"]["train"],
+            "seconds": runs[name].record["seconds"]["train"] or np.nan,
             "parameters": runs[name].parameters,
         }
         for name in dict.fromkeys([*scores, *runs])

@@ -54,7 +54,7 @@ def _chance_level(run: Results) -> Finding | None:
 
 
 def _worse_than_before(run: Results) -> Finding | None:
-    before = (run.record["scores_before"] or {}).get(run.split)
+    before = run.score_before
     if not (run.split and before) or run.scores[run.split]["interval"][1] >= before["accuracy"]:
         return None
     return Finding(
@@ -92,7 +92,7 @@ def _overfitting(run: Results) -> Finding | None:
     late = _last_quarter(curve)
     rise = late["val_loss"].min() - best["val_loss"]
     if rise > _min_loss_change(best["val_loss"]) and last["loss"] < best["loss"]:
-        kept = max(member["kept_epoch"] for member in run.record["members"])
+        kept = max(member["kept_epoch"] or last["epoch"] for member in run.record["members"])
         advice = (
             f"The weights kept are those of epoch {kept:.3g}, so only time was lost."
             if kept < late["epoch"].min()

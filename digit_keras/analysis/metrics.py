@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.typing import DataFrameGroupBy
 
-Score = dict[str, Any]
+from digit_keras.records.schema import Score
 
 _CALIBRATION_BINS = 15
 
@@ -51,7 +51,7 @@ def score(labels: ArrayLike, probabilities: ArrayLike) -> Score:
     }
 
 
-def headline(score: Mapping[str, Any], split_name: str) -> str:
+def headline(score: Score, split_name: str) -> str:
     """Such as "99.52% on 10,000 test pictures (48 errors; 95% interval 99.36 to 99.64)"."""
     low, high = (100 * bound for bound in score["interval"])
     return (

@@ -7,6 +7,7 @@ import pandas as pd
 
 from digit_keras.analysis import metrics
 from digit_keras.data.pictures import Pictures
+from digit_keras.records.schema import Scores
 
 _SPLITS = ("validation", "test")
 
@@ -29,7 +30,7 @@ def prediction_table(
 
 def split_scores(
     predictions: pd.DataFrame, probabilities: np.ndarray, classes: Sequence[str]
-) -> dict[str, metrics.Score | None]:
+) -> Scores:
     """The score of `probabilities` on each split's labelled pictures; None if it has none."""
     labels = pd.Index(classes).get_indexer(predictions["label"])
     rows = {name: (predictions["split"] == name).to_numpy() & (labels >= 0) for name in _SPLITS}

@@ -1,17 +1,20 @@
 """What a run's folder says, read once, with the tables that follow from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from digit_keras.analysis import metrics
-from digit_keras.records.run_folder import Record
+from digit_keras.records.schema import RunRecord, Score
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    record: Record
+    record: RunRecord
     history: pd.DataFrame
     predictions: pd.DataFrame
 
@@ -20,15 +23,26 @@ class Results:
         return self.record["data"]["classes"]
 
     @property
+    def recipe(self) -> dict[str, Any]:
+        """The recipe. Where none was recorded, what its name tells of smoothing and mining."""
+        tuned = self.record["config"]["recipe"] == "tuned"
+        return self.record["recipe"] or dict.fromkeys(["label_smoothing", "hard_share"], tuned)
+
+    @property
     def parameters(self) -> int:
         """Of the whole model: all its members together."""
-        return self.record["parameters"] * len(self.record["members"])
+        return self.record["total_parameters"]
 
     @cached_property
-    def scores(self) -> dict[str, metrics.Score]:
+    def scores(self) -> dict[str, Score]:
         """The scores that the run has, those on test data first."""
         scores = self.record["scores"]
-        return {split: scores[split] for split in ("test", "validation") if scores.get(split)}
+        return {split: score for split in ("test", "validation") if (score := scores.get(split))}
+
+    @property
+    def score_before(self) -> Score | None:
+        """The score on `split` of the run that was fine-tuned, if there is one."""
+        return (self.record["scores_before"] or {}).get(self.split or "")
 
     @property
     def split(self) -> str | None:
@@ -49,6 +63,14 @@ class Results:
         """The predictions, with confidence, for the labelled pictures of `split`."""
         predictions = self.for_split(self.split)
         return predictions[predictions["label"] != ""]
+
+    def mistakes(self, evidence: Mapping[str, np.ndarray]) -> pd.DataFrame:
+        """The misread pictures of `split` whose pixels are in `evidence`, most confident first."""
+        pixels = pd.Series([*evidence["hard_pixels"]], evidence["hard_rows"], object, "pixels")
+        wrong = metrics.errors(self.labelled_predictions).drop(
+            columns=["label_probability", "wrong"]
+        )
+        return wrong.join(pixels, how="inner").reset_index(drop=True)
 
     @cached_property
     def confusion(self) -> pd.DataFrame:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from digit_keras.records.run_folder import Record
+from digit_keras.records.schema import RunRecord
 
 
-def rank_settings(records: Mapping[str, Sequence[Record | None]]) -> pd.DataFrame:
+def rank_settings(records: Mapping[str, Sequence[RunRecord | None]]) -> pd.DataFrame:
     """A row for each choice of settings, best first, from its runs' records; None if one diverged.
 
     The mean validation accuracy over the seeds decides, then the mean loss. A choice that diverged
@@ -17,7 +17,9 @@ def rank_settings(records: Mapping[str, Sequence[Record | None]]) -> pd.DataFram
     rows = []
     for settings, runs in records.items():
         done = [run for run in runs if run]
-        scores = [run["scores"]["validation"] for run in done] if len(done) == len(runs) else []
+        scores = [
+            s for run in done if len(done) == len(runs) and (s := run["scores"]["validation"])
+        ]
         count = sum(score["count"] for score in scores) or np.nan
         accuracies = pd.Series([score["accuracy"] for score in scores], dtype=float)
         rows.append(

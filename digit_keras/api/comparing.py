@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,14 @@ import pandas as pd
 from digit_keras.analysis.comparison import rankings, standings
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
-from digit_keras.api.arguments import AnyPath, comma_separated
+from digit_keras.api.arguments import AnyPath, comma_separated, one_or_many
+from digit_keras.api.finding import find_runs
 from digit_keras.api.showing import Page
-from digit_keras.api.training import plans_on_one_split, train_plans
+from digit_keras.api.training import train_together
 from digit_keras.config import Config
-from digit_keras.errors import RunError, SettingError, TrainingError
+from digit_keras.errors import SettingError, TrainingError
 from digit_keras.records.destinations import PAGE_TITLES, group_name, page_path
-from digit_keras.records.run_folder import RunFolder, find_run
+from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.comparison_report import comparison_sections
 from digit_keras.report.page import Section
 
@@ -63,6 +63,7 @@ class Comparison(Page):
             rows = self.table[self.table["group"] == group].astype({"errors": int})
             table = rows[["run", "accuracy", "errors", "seconds", "parameters"]].to_string(
                 index=False,
+                na_rep="",
                 formatters={"accuracy": "{:.2%}".format, "seconds": "{:.1f}".format},
             )
             parts.append(f"{ranking.headline}\n{ranking.verdict}\n{table}")
@@ -76,7 +77,7 @@ class Comparison(Page):
 def compare(
     runs: AnyPath | Iterable[AnyPath] | None = None,
     *,
-    archs: str | Iterable[str | Callable[[int], Any]] | None = None,
+    archs: str | Iterable[str | Callable[..., Any]] | None = None,
     out: AnyPath | None = None,
     **settings: Any,
 ) -> Comparison:
@@ -87,8 +88,8 @@ def compare(
     """
     base = Config.from_settings(settings)
     reports = Path(base.reports_dir)
-    folders = [folder for run in _items(runs) for folder in _find(run, reports)]
-    chosen = [arch for item in _items(archs) for arch in _split(item)]
+    folders = find_runs(runs, reports)
+    chosen = [arch for item in one_or_many(archs) for arch in _split(item)]
     _refuse_misplaced({name for name, value in settings.items() if value is not None}, chosen)
     name = base.run_name or group_name("compare")
     configs = _named([replace(base, arch=arch) for arch in chosen], name)
@@ -102,29 +103,8 @@ def compare(
     return Comparison(dict(zip(_names(folders), folders, strict=True)), path)
 
 
-def _items(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return [value] if isinstance(value, str) or not isinstance(value, Iterable) else [*value]
-
-
 def _split(item: Any) -> list[Any]:
     return comma_separated(item) if isinstance(item, str) else [item]
-
-
-def _find(run: Any, reports: Path) -> list[Path]:
-    """The finished run that `run` names or, if it is a list with commas, each of them."""
-    path = Path(run if isinstance(run, PathLike) else str(run)).expanduser()
-    if found := find_run(path, reports):
-        return [RunFolder(found).finished().path]
-    if path.is_file():  # `reports/*` brings pages and tables along
-        return []
-    if "," in str(path):
-        return [folder for part in comma_separated(str(path)) for folder in _find(part, reports)]
-    raise RunError(
-        f"There is no run '{path}', either as a path from {Path.cwd()} or inside {reports}. "
-        "Name a folder that has a run.json, or set reports_dir."
-    )
 
 
 def _refuse_misplaced(settings: set[str], archs: list[Any]) -> None:
@@ -152,7 +132,7 @@ def _named(configs: list[Config], run_name: str) -> list[Config]:
 
 def _trained(configs: list[Config], run_name: str) -> list[Path]:
     paths = []
-    outcomes = train_plans(plans_on_one_split(configs), run_name)
+    outcomes = train_together(configs, run_name)
     for config, outcome in zip(configs, outcomes, strict=True):
         if isinstance(outcome, TrainingError):
             raise TrainingError(

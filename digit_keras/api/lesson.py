@@ -1,7 +1,7 @@
 """What from_scratch.ipynb leaves to the package: its data, and saving and reporting its results."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,12 @@ from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.analysis.results import Results
 from digit_keras.api.showing import Page
 from digit_keras.config import Config
-from digit_keras.engine.plan import make_plan
+from digit_keras.data.sources import load_dataset
+from digit_keras.engine.plan import make_plan, split_for
 from digit_keras.errors import SettingError, TrainingError
 from digit_keras.records.destinations import check_free, new_folder
 from digit_keras.records.run_folder import RunFolder
+from digit_keras.records.schema import RunRecord
 from digit_keras.records.submission import write_submission
 from digit_keras.report.lesson_report import lesson_sections
 
@@ -29,7 +31,8 @@ class Lesson:
     def __init__(self, **settings: Any) -> None:
         self.config = Config.from_settings({**settings, "arch": "mlp", "recipe": "classic"})
         check_free(self.config.reports_dir, self.config.run_name)
-        self._plan = plan = make_plan(self.config)
+        dataset = load_dataset(self.config.data, self.config.test_data)
+        self._plan = plan = make_plan(self.config, dataset, split_for([self.config], dataset))
         if plan.recipe.epochs % 1:
             raise SettingError(f"Here epochs must be a whole number, but got {plan.recipe.epochs}.")
         if not len(plan.validation_rows):
@@ -38,7 +41,7 @@ class Lesson:
         self.batch_size, self.learning_rate = plan.recipe.batch_size, plan.recipe.learning_rate
         self.classes = plan.dataset.classes
         self.train, self.test = plan.train, plan.test
-        self.validation = plan.split.pool.take(plan.validation_rows)
+        self.validation = plan.validation
 
     def save(
         self,
@@ -62,7 +65,8 @@ class Lesson:
         if len(self.test):
             guesses = predictions["guess"].to_numpy()[len(self.validation) :]
             write_submission(folder.submission_path, guesses, self.test, self._plan.dataset.form)
-        results = Results(self._plan.intent() | {"scores": scores}, curves, predictions)
+        record = cast(RunRecord, {**self._plan.manifest(), "scores": scores})  # all that is shown
+        results = Results(record, curves, predictions)
         return LessonResult(folder, results, pixels, gradient_errors)
 
 

@@ -11,16 +11,21 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from digit_keras.analysis.metrics import headline
+from digit_keras.analysis.results import Results
 from digit_keras.config import Config
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError
 from digit_keras.records.model_file import check_model_file
-from digit_keras.records.run_folder import Record, RunFolder, find_run
+from digit_keras.records.run_folder import RunFolder, find_run
+from digit_keras.records.schema import FORMAT, RunRecord, Scores
 
 if TYPE_CHECKING:
     import keras
 
+    from digit_keras.api.evaluating import Evaluation
     from digit_keras.data.inputs import Input
+    from digit_keras.data.pictures import Pictures
+    from digit_keras.data.sources import Source
     from digit_keras.engine.export import Export
     from digit_keras.engine.inference import Predict
     from digit_keras.report.page import Section
@@ -35,12 +40,13 @@ class Run:
         self.name = self.folder.name
 
     @property
-    def record(self) -> Record:
+    def record(self) -> RunRecord:
         """The content of run.json."""
         return self.folder.record
 
     @property
-    def config(self) -> Record:
+    def config(self) -> dict[str, Any]:
+        """Every setting, as it was resolved."""
         return self.record["config"]
 
     @property
@@ -49,7 +55,7 @@ class Run:
         return self.record["data"]["classes"]
 
     @property
-    def scores(self) -> Record:
+    def scores(self) -> Scores:
         """For "validation" and "test": accuracy, errors, interval and more, or None."""
         return self.record["scores"]
 
@@ -63,12 +69,44 @@ class Run:
 
     @cached_property
     def model(self) -> "keras.Model":
-        """From float pixels 0 to 255, shape (n, 28, 28, 1), to probabilities."""
-        check_model_file(self.folder.model_path)  # refuses before the wait for Keras
+        """From float pixels 0 to 255 or 0 to 1, shape (n, 28, 28, 1), to probabilities."""
+        check_model_file(self.folder.model_path, self.record["own_code"])  # before Keras's wait
         load_keras()
-        from digit_keras.engine.inference import load_model
+        from digit_keras.engine.inference import open_model
 
-        return load_model(self.folder.model_path)
+        return open_model(self.folder)
+
+    @cached_property
+    def network(self) -> "keras.Model":
+        """The trained network itself, with its layers; of an ensemble, the first member.
+
+        It takes and gives what it did in training. Changing it changes nothing in the run.
+        """
+        _ = self.model
+        from digit_keras.engine.inference import members_of
+
+        return members_of(self.folder)[0].network
+
+    @property
+    def mistakes(self) -> pd.DataFrame:
+        """The misread test pictures, or if those have no labels the validation pictures.
+
+        Up to 10,000 rows, most confident first: `id`, `split`, `label`, `guess`, `confidence` and
+        `pixels`. `dk.plots.picture_grid(run.mistakes)` draws them.
+        """
+        results = Results(self.record, self.history, self.predictions)
+        return results.mistakes(self.folder.arrays("evidence"))
+
+    def evaluate(
+        self, data: "Source | Pictures", out: str | PathLike[str] | None = None
+    ) -> "Evaluation":
+        """Score the run on labelled pictures, in any form that `test_data` takes.
+
+        Pictures that the run trained on are left out. `out` names an HTML page to write.
+        """
+        from digit_keras.api.evaluating import evaluate
+
+        return evaluate(self, data, out)
 
     @cached_property
     def probabilities(self) -> "Predict":
@@ -122,7 +160,7 @@ class Run:
                 f"safe in {self.path}; `digit-keras report` on that folder draws it again."
             ) from error
         record = self.record
-        if "report" not in record["seconds"]:
+        if "report" not in record["seconds"] and record["format"] == FORMAT:
             record["seconds"]["report"] = time.perf_counter() - started
             self.folder.write_record(record)
         return self.folder.report_path
@@ -142,7 +180,8 @@ class Run:
         )
         before = (record["scores_before"] or {}).get(split)
         earlier = f" Before fine-tuning: {before['accuracy']:.2%}." if before else ""
-        return f"{result}, trained in {record['seconds']['train']:.1f} s.{earlier}"
+        seconds = record["seconds"]["train"]
+        return f"{result}{f', trained in {seconds:.1f} s' if seconds else ''}.{earlier}"
 
     def _repr_html_(self) -> str:
         return self.sections["summary"]._repr_html_()

@@ -18,10 +18,13 @@ def show(sections: Mapping[str, Section], keys: Sequence[str]) -> None:
 
 
 class Page:
-    """Sections, written to the HTML file at `path`. In a notebook it displays them all."""
+    """Sections, written to the HTML file at `path` if there is one. In a notebook it displays them all."""
 
-    def __init__(self, path: Path, title: str, sections: Sequence[Section], subtitle: str) -> None:
-        write_page(path, title, sections, subtitle=subtitle)
+    def __init__(
+        self, path: Path | None, title: str, sections: Sequence[Section], subtitle: str
+    ) -> None:
+        if path:
+            write_page(path, title, sections, subtitle=subtitle)
         self.path = path
         self.sections = {section.key: section for section in sections}
 

@@ -14,8 +14,9 @@ from digit_keras.analysis.sweep import rank_settings, verdict
 from digit_keras.api.arguments import AnyPath, comma_separated
 from digit_keras.api.comparing import Comparison
 from digit_keras.api.run import Run
-from digit_keras.api.training import plans_on_one_split, train_plans
+from digit_keras.api.training import train_together
 from digit_keras.config import SETTINGS, Config
+from digit_keras.engine.plan import Plan
 from digit_keras.errors import SettingError, TrainingError, unknown
 from digit_keras.records.destinations import PAGE_TITLES, group_name, page_path
 from digit_keras.report.sweep_section import sweep_section
@@ -102,22 +103,23 @@ def sweep(
     base = Config.from_settings(settings)
     choices = _choices(_checked(grid, seeds, settings), base)
     name = base.run_name or group_name("sweep")
-    plans = plans_on_one_split(
-        [
-            replace(base, **choice, seed=seed, run_name=_run_name(name, label, seed))
-            for label, choice in choices.items()
-            for seed in range(base.seed, base.seed + seeds)
-        ]
-    )
-    if not len(plans[0].validation_rows):
+    configs = [
+        replace(base, **choice, seed=seed, run_name=_run_name(name, label, seed))
+        for label, choice in choices.items()
+        for seed in range(base.seed, base.seed + seeds)
+    ]
+    page = Path(base.reports_dir, f"{name}-sweep.html" if base.run_name else f"{name}.html")
+    path = page_path(out or page, base.reports_dir, "sweep")
+    outcomes = iter(train_together(configs, name, _refuse_no_validation))
+    return Sweep(choices, {label: [*itertools.islice(outcomes, seeds)] for label in choices}, path)
+
+
+def _refuse_no_validation(plan: Plan) -> None:
+    if not len(plan.validation_rows):
         raise SettingError(
             "A sweep ranks its runs on validation data, and these would have none. Set validation "
             "to a share such as 0.1, and with start_from use pictures that that run has not seen."
         )
-    page = Path(base.reports_dir, f"{name}-sweep.html" if base.run_name else f"{name}.html")
-    path = page_path(out or page, base.reports_dir, "sweep")
-    outcomes = iter(train_plans(plans, name))
-    return Sweep(choices, {label: [*itertools.islice(outcomes, seeds)] for label in choices}, path)
 
 
 def parse_grid(words: Iterable[str]) -> dict[str, list[str]]:
@@ -168,7 +170,13 @@ def _choices(grid: Mapping[str, list[Any]], base: Config) -> dict[str, dict[str,
     for values in itertools.product(*grid.values()):
         config = replace(base, **dict(zip(grid, values, strict=True)))
         choice = {name: getattr(config, name) for name in grid}
-        shown = choice | ({"arch": config.arch_name} if "arch" in grid else {})
+        # An object's own text would hold its address, so its place in the grid stands in.
+        shown = {
+            name: value
+            if isinstance(value, str | float | int | None)
+            else f"{type(value).__name__}{[each is given for each in grid[name]].index(True) + 1}"
+            for (name, value), given in zip(choice.items(), values, strict=True)
+        } | ({"arch": config.arch_name} if "arch" in grid else {})
         label = " ".join(f"{name}={_brief(value)}" for name, value in shown.items())
         if label in choices:
             raise SettingError(

@@ -1,81 +1,186 @@
-"""From settings to finished runs."""
+"""From settings, or from a trained model, to finished runs."""
 
+import inspect
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import Any, ParamSpec, Protocol, overload
 
+from digit_keras import converters
+from digit_keras.api.arguments import AnyPath
+from digit_keras.api.finding import find_runs
 from digit_keras.api.run import Run
-from digit_keras.config import Config
-from digit_keras.engine.plan import Plan, make_plan, plan_like
-from digit_keras.engine.workers.pools import connect
-from digit_keras.environment import load_keras
-from digit_keras.errors import RunError, TrainingError
-from digit_keras.records.claim import claim
-from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.config import SETTINGS, Config
+from digit_keras.data import sources
+from digit_keras.data.sources import Dataset, Source
+from digit_keras.data.splits import split
+from digit_keras.engine.blending import blend_runs
+from digit_keras.engine.pipeline import train_runs
+from digit_keras.engine.plan import Plan
+from digit_keras.errors import SettingError, TrainingError
+from digit_keras.records.run_folder import RunFolder
+
+P = ParamSpec("P")
 
 
-def train(**settings: Any) -> Run:
+class _TakesSettings(Protocol[P]):
+    @overload
+    def __call__(self, config: Config, /, **changes: Any) -> Run: ...
+    @overload
+    def __call__(self, *args: P.args, **settings: P.kwargs) -> Run: ...
+
+
+def _with_settings_of(config: Callable[P, Config]) -> Callable[[Any], _TakesSettings[P]]:
+    """Show Config's fields as a function's arguments: to editors, to `help` and to Jupyter."""
+
+    def decorate(function: Any) -> Any:
+        first, _ = inspect.signature(function).parameters.values()
+        parameters = [first, *inspect.signature(config).parameters.values()]
+        plain = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+        function.__signature__ = inspect.Signature(plain, return_annotation=Run)
+        meanings = "".join(f"\n    {name}: {meaning}." for name, meaning in SETTINGS.items())
+        function.__doc__ = f"{inspect.getdoc(function)}\n\nSettings:{meanings}"
+        return function
+
+    return decorate
+
+
+@_with_settings_of(Config)
+def train(config: Config | None = None, /, **settings: Any) -> Run:
     """Train a model, and leave a run folder with the model, a submission and a report.
 
-    The settings are the fields of `Config`, such as `arch="big"`. With a `run_name` that was used
+    Give settings, a `Config`, or both. `arch` may also be a Keras model, or a function of no
+    arguments or of the number of classes; a copy is trained. With a `run_name` that was used
     before for the same settings and data, this returns that run, after finishing it if need be.
+
+    Example:
+
+        run = dk.train(arch="big", epochs=2)
     """
-    [outcome] = train_plans([make_plan(Config.from_settings(settings))])
+    if config is not None and not isinstance(config, Config):
+        raise converters.impossible("The first argument", config, "a dk.Config; name the others")
+    [outcome] = train_together(
+        [Config.from_settings(vars(config) | settings if config else settings)]
+    )
     if isinstance(outcome, TrainingError):
         raise outcome
     return outcome
 
 
-def plans_on_one_split(configs: Sequence[Config]) -> list[Plan]:
-    """Plans that share one reading of the data and one split."""
-    shares = {config.recipe_for().validation for config in configs}
-    if len(shares) > 1:  # The classic recipe holds out less for the mlp than for the rest.
-        configs = [replace(config, validation=max(shares)) for config in configs]
-    first = make_plan(configs[0])
-    return [plan_like(first, config) for config in configs]
+def train_together(
+    configs: Sequence[Config],
+    name: str | None = None,
+    check: Callable[[Plan], None] = lambda plan: None,
+) -> list[Run | TrainingError]:
+    """Train runs on one split and one set of workers. A run that diverged gives its error."""
+    outcomes: dict[int, Run | TrainingError] = {}
+
+    def on_end(number: int, folder: RunFolder, divergence: TrainingError | None) -> None:
+        outcomes[number] = divergence or _reported(folder)
+        if len(outcomes) < len(configs):
+            _update_index(configs[0].reports_dir)
+
+    with _updating_index(configs[0].reports_dir):
+        train_runs(configs, on_end, check=check, name=name)
+    return [outcomes[number] for number in range(len(configs))]
 
 
-def train_plans(plans: Sequence[Plan], run_name: str | None = None) -> list[Run | TrainingError]:
-    """Check all the plans, then train them together. A run that diverged gives its error.
+def load_dataset(
+    data: Source | None = None,
+    test_data: Source | None = None,
+    *,
+    validation: float = 0.1,
+    split_seed: int = 0,
+) -> Dataset:
+    """Read pictures and split them just as `dk.train` does, for training of your own.
 
-    They must share their data, `workers` and `reports_dir`. `run_name` is what resumes them all.
+    The result has `train`, `validation` and `test` (None where there are no such pictures), and
+    `classes`. Training pictures that are also in the test data are left out. `dk.to_tf_dataset`
+    and `data.arrays(split)` give a part in the form that `model.fit` takes.
+
+    Args:
+        data: A file, folder, DataFrame or (pixels, labels); else Kaggle's if mounted, else MNIST.
+        test_data: What to score and submit; else what lies beside `data`.
+        validation: The share to hold out, stratified.
+        split_seed: Fixes which pictures those are.
+
+    Example:
+
+        data = dk.load_dataset("digit-recognizer", validation=0.1)
     """
-    config, intents = plans[0].config, [_checked_intent(plan) for plan in plans]
-    outcomes: dict[RunFolder, Run | TrainingError] = {}
-
-    def on_end(folder: RunFolder, divergence: TrainingError | None) -> None:
-        outcomes[folder] = divergence or _reported(folder)
-        if len(outcomes) < len(unfinished):  # after the last, the stack does it
-            _update_index(config.reports_dir)
-
-    with ExitStack() as stack:
-        folders = [stack.enter_context(claim(intent)) for intent in intents]
-        stack.callback(_update_index, config.reports_dir)
-        unfinished = [
-            run for run in zip(plans, intents, folders, strict=True) if not run[-1].is_done
-        ]
-        if unfinished:
-            stack.enter_context(_telling_how_to_go_on(run_name or folders[0].name))
-            with connect(config.workers) as workers:
-                _pipeline().carry_out(unfinished, workers, on_end)
-        return [outcomes.get(folder) or _reported(folder) for folder in folders]
+    config = Config(data=data, test_data=test_data, validation=validation, split_seed=split_seed)
+    dataset = sources.load_dataset(config.data, config.test_data)
+    share = config.recipe_for().validation
+    parts = split(dataset, validation=share, folds=0, seed=config.split_seed)
+    train, held_out = map(parts.pool.take, parts.parts[0])
+    return replace(dataset, train=train, validation=held_out or None, test_copies=parts.test_copies)
 
 
-def _checked_intent(plan: Plan) -> Record:
-    if callable(plan.config.arch) or plan.config.device == "gpu":
-        return plan.intent() | _pipeline().check_with_keras(plan)
-    return plan.intent()
+def record(
+    model: Any,
+    data: Dataset,
+    history: Any = None,
+    *,
+    seconds: float | None = None,
+    run_name: str | None = None,
+    reports_dir: AnyPath = Config.reports_dir,
+) -> Run:
+    """Make a whole run folder, with a submission and a report, for a model that you have trained.
+
+    Args:
+        model: Any Keras model that `dk.train` takes. It is left as it is.
+        data: What `dk.load_dataset` returned. The scores are fair only if the model was trained
+            on `data.train` alone.
+        history: What `model.fit` returned, or a list of numbers for each metric.
+        seconds: How long the training took, for comparisons.
+        run_name: The run's folder; else the model's name and the time.
+        reports_dir: Where run folders go.
+
+    Example:
+
+        run = dk.record(model, data, model.fit(train, validation_data=validation))
+    """
+    if not hasattr(model, "layers"):
+        raise converters.impossible("model", model, "a trained Keras model")
+    if not isinstance(data, Dataset):
+        raise converters.impossible("data", type(data), "what dk.load_dataset returns")
+    from digit_keras.engine.recording import record_model
+
+    config = Config(arch=model, run_name=run_name, reports_dir=reports_dir)
+    seconds = None if seconds is None else converters.positive("seconds", seconds)
+    with _updating_index(config.reports_dir):
+        return _with_notes_told(_reported(record_model(config, data, history, seconds)))
 
 
-def _pipeline() -> Any:
-    """Importing Keras takes seconds, so it waits until all that can be refused without it was."""
-    load_keras()
-    from digit_keras.engine import pipeline
+def blend(
+    runs: AnyPath | Iterable[AnyPath],
+    *,
+    run_name: str | None = None,
+    reports_dir: AnyPath = Config.reports_dir,
+) -> Run:
+    """Average finished runs' probabilities, into a run with its own model, submission and report.
 
-    return pipeline
+    The runs must share their classes and test data. The blend has a validation score if they also
+    held out the same pictures.
+
+    Args:
+        runs: `Run`s, paths, or names inside `reports_dir`: a list, or text with commas.
+        run_name: The blend's folder; else "blend" and the time.
+        reports_dir: Where run folders go.
+
+    Example:
+
+        both = dk.blend([dk.train(arch="big"), dk.train(arch="fast")])
+    """
+    config = Config(run_name=run_name, reports_dir=reports_dir)
+    folders = find_runs(runs, Path(config.reports_dir))
+    if len(folders) < 2:
+        raise SettingError("A blend needs at least two finished runs, such as 'first,second'.")
+    with _updating_index(config.reports_dir):
+        return _with_notes_told(_reported(blend_runs([*map(RunFolder, folders)], config)))
 
 
 def _reported(folder: RunFolder) -> Run:
@@ -85,22 +190,26 @@ def _reported(folder: RunFolder) -> Run:
     return run
 
 
-def _update_index(reports_dir: str) -> None:
-    try:
-        from digit_keras.report.index import write_index
-
-        write_index(reports_dir)
-    except Exception as error:  # the run's own result or error matters more
-        print(f"The list of runs in {reports_dir} was not updated: {error}", file=sys.stderr)
+def _with_notes_told(run: Run) -> Run:
+    for note in run.record["notes"]:
+        print(f"Note: {note}", file=sys.stderr)
+    return run
 
 
 @contextmanager
-def _telling_how_to_go_on(run_name: str) -> Iterator[None]:
-    advice = f"train again with the same settings and run_name={run_name!r} to go on"
+def _updating_index(reports_dir: str | PathLike[str]) -> Iterator[None]:
+    """A run that fails is listed too, but a refusal that made no folder changes nothing."""
     try:
         yield
-    except KeyboardInterrupt:
-        print(f"Interrupted. The checkpoints are kept: {advice}.", file=sys.stderr)
-        raise
-    except (OSError, BrokenExecutor) as error:
-        raise RunError(f"The run stopped: {error}. Mend that, then {advice}.") from error
+    finally:
+        if any(Path(reports_dir).glob("*/run.json")):
+            _update_index(reports_dir)
+
+
+def _update_index(reports_dir: str | PathLike[str]) -> None:
+    try:
+        from digit_keras.report.index import write_index
+
+        write_index(Path(reports_dir))
+    except Exception as error:  # the run's own result or error matters more
+        print(f"The list of runs in {reports_dir} was not updated: {error}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The one form that every source of pictures is read into."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 SIDE = 28
+INPUT_SHAPE = (SIDE, SIDE, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,10 @@ class Pictures:
 
     def __len__(self) -> int:
         return len(self.pixels)
+
+    def class_numbers(self, classes: Sequence[str]) -> np.ndarray:
+        """Each label's place in `classes`, or -1 if it is not among them."""
+        return pd.Index(classes).get_indexer(self.labels).astype("int32")
 
     def take(self, rows: np.ndarray) -> "Pictures":
         """The pictures at `rows`, which are positions or a mask."""

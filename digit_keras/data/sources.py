@@ -1,7 +1,6 @@
 """From what a user names as data to pictures for training and testing."""
 
 import os
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,19 +17,23 @@ from digit_keras.data.pictures import Pictures
 from digit_keras.data.readers import read_location, read_npz_part
 from digit_keras.data.submission_form import SubmissionForm, read_form
 from digit_keras.environment import kaggle_root
-from digit_keras.errors import DataError
+from digit_keras.errors import DataError, unknown
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | np.ndarray | tuple
 """A path to a file, folder or zip; a DataFrame; an array; or a tuple (pixels, labels)."""
 
 BUNDLED_MNIST = Path(__file__).with_name("mnist.npz")
-BUNDLED_SOURCE = "the bundled MNIST"
 _COMPETITION = "digit-recognizer"
+_HOW_TO_GET = {
+    "train": "Give data.",
+    "validation": "Load it with a validation above 0.",
+    "test": "Load it with test_data.",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Everything that a run reads."""
+    """Pictures to train, validate and test on. Each part has `pixels`, `labels` and `ids`."""
 
     train: Pictures
     """Always labelled."""
@@ -41,6 +44,28 @@ class Dataset:
     """From a competition's sample submission, if there is one."""
     bundled: bool
     """Whether the test data is that of the MNIST inside the package."""
+    validation: Pictures | None = None
+    """Held out of `train`."""
+    test_copies: int = 0
+    """How many pictures were left out of `train` because they occur in the test data."""
+
+    def part(self, split: str) -> Pictures:
+        """The pictures of "train", "validation" or "test"; an error if there are none."""
+        if split not in _HOW_TO_GET:
+            raise unknown("split", split, _HOW_TO_GET)
+        if not (pictures := getattr(self, split)):
+            raise DataError(f"This data set has no {split} pictures. {_HOW_TO_GET[split]}")
+        return pictures
+
+    def arrays(self, split: str = "train") -> tuple[np.ndarray, np.ndarray | None]:
+        """Float pixels from 0 to 1, shape (n, 28, 28, 1), and class numbers if there are labels."""
+        pictures = self.part(split)
+        labels = None if pictures.labels is None else pictures.class_numbers(self.classes)
+        return pictures.pixels[..., None] / np.float32(255), labels
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{len(getattr(self, name) or ()):,} {name}" for name in _HOW_TO_GET)
+        return f"<Dataset of {len(self.classes)} classes from {self.train.source}: {counts}>"
 
 
 def load_dataset(
@@ -48,17 +73,15 @@ def load_dataset(
     test_data: Source | None = None,
     *,
     strict: bool = True,
-    known_classes: Sequence[str] = (),
 ) -> Dataset:
     """Read and check the training data, and the test data that is given or lies beside it.
 
     With `strict=False`, missing and out-of-range values are mended and listed in `flaws`.
-    `known_classes` are those of a model being fine-tuned; the training data may lack some.
     """
     data = _default_data() if data is None else data
     with ExitStack() as stack:
         train, train_at = _read(data, "train", stack, strict)
-        classes = _classes(train, known_classes)
+        classes = _classes(train)
         test: Pictures | None
         if test_data is not None:
             test, test_at = _read(test_data, "test", stack, strict)
@@ -70,16 +93,18 @@ def load_dataset(
             form = read_form(finding.find(sample, "test", stack).location, test)
 
     if data is BUNDLED_MNIST:
-        train = replace(train, source=BUNDLED_SOURCE)
+        train = replace(train, source="the bundled MNIST")
     bundled = data is BUNDLED_MNIST and test_data is None
     if test is not None:
         test = replace(test, source="the bundled MNIST's test set") if bundled else test
-        _check_test_labels(test, classes, train.source)
+        check_test_labels(test, classes, train.source)
     return Dataset(train, test, classes, form, bundled)
 
 
-def read_pictures(source: Source, *, strict: bool = True) -> Pictures:
+def read_pictures(source: Source | Pictures | Dataset, *, strict: bool = True) -> Pictures:
     """Read one source, labelled or not. Of one with training and test data, the test data."""
+    if isinstance(source, Pictures | Dataset):
+        return source if isinstance(source, Pictures) else source.part("test")
     with ExitStack() as stack:
         return _read(source, "test", stack, strict)[0]
 
@@ -128,7 +153,7 @@ def _test_beside(
     return read_location(found.location, "test", strict=strict), found
 
 
-def _classes(train: Pictures, known: Sequence[str]) -> list[str]:
+def _classes(train: Pictures) -> list[str]:
     if train.labels is None:
         raise DataError(
             f"{train.source} has no labels, so it cannot be trained on. A table needs a column "
@@ -137,8 +162,6 @@ def _classes(train: Pictures, known: Sequence[str]) -> list[str]:
         )
     names = set(train.labels.tolist())
     check_limit(train.source, len(names), "classes")
-    if names - {MISSING_LABEL} <= set(known):
-        return list(known)
     if len(names) < 2:
         raise DataError(
             f"Every picture in {train.source} has the label {names.pop()!r}. "
@@ -147,7 +170,7 @@ def _classes(train: Pictures, known: Sequence[str]) -> list[str]:
     return sorted(names, key=naming.natural_key)
 
 
-def _check_test_labels(test: Pictures, classes: list[str], train_source: str) -> None:
+def check_test_labels(test: Pictures, classes: list[str], train_source: str) -> None:
     if test.labels is None:
         return
     unknown = set(test.labels.tolist()) - {*classes, MISSING_LABEL}

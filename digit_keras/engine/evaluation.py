@@ -4,58 +4,76 @@ from collections.abc import Sequence
 
 import keras
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 
 from digit_keras.analysis.calibration import fit_temperature
 from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.data.identity import picture_hashes
-from digit_keras.data.pictures import Pictures
 from digit_keras.engine import probes
-from digit_keras.engine.inference import Predict, load_model, predictor
+from digit_keras.engine.fitting import augmentation_layer, new_member
+from digit_keras.engine.inference import open_model, predictor, save_model
+from digit_keras.engine.jobs import Job
 from digit_keras.engine.plan import Plan
 from digit_keras.errors import TrainingError
-from digit_keras.files import whole_file
-from digit_keras.network.assembly import logits_model, probabilities_model
-from digit_keras.network.augment import Warp, draw_warps
-from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.input_pipeline import Augmentation
+from digit_keras.network import structure
+from digit_keras.network.assembly import Member, logits_model, name_members, probabilities_model
+from digit_keras.network.devices import find_device
+from digit_keras.network.surgery import without_augmentation
+from digit_keras.records.checkpoint import Checkpoint
+from digit_keras.records.run_folder import RunFolder
+from digit_keras.records.schema import Outcome
 from digit_keras.records.submission import write_submission
 
-_WARPS_SHOWN = 10
+_AUGMENTED_SHOWN = 10
 
 
-def evaluate(plan: Plan, networks: Sequence[keras.Model], folder: RunFolder) -> Record:
+def evaluate_trained(
+    plan: Plan, jobs: Sequence[Job], trained: Sequence[Checkpoint], folder: RunFolder
+) -> tuple[list[Member], Outcome]:
+    """`evaluate`, for the weights that the jobs arrived at."""
+    with find_device("cpu" if plan.config.device == "cpu" else "auto").scope():
+        members = list(map(new_member, jobs))
+        for member, result in zip(members, trained, strict=True):
+            member.network.set_weights(result.weights)
+        return members, evaluate(plan, members, folder, _augmented_examples(plan, jobs[0]))
+
+
+def evaluate(
+    plan: Plan, members: Sequence[Member], folder: RunFolder, augmented: np.ndarray | None = None
+) -> Outcome:
     """Write the run's model and results, and return what run.json says of them."""
-    classes, train, test = plan.dataset.classes, plan.train, plan.test
-    validation = plan.split.pool.take(plan.validation_rows)
-    for number, network in enumerate(networks):
-        network.name = f"member_{number}"  # copies of one parent would share a name
-    ensemble = logits_model(networks, tta=plan.recipe.tta)
+    classes, train, validation, test = plan.dataset.classes, plan.train, plan.validation, plan.test
+    first, example = members[0], train.pixels[:1, ..., None] / np.float32(255)
+    layers = structure.describe(first.network, first.interface.inputs(example))
+    members = [Member(without_augmentation(network), interface) for network, interface in members]
+    name_members(members)
+    ensemble = logits_model(members, tta=plan.recipe.tta)
     logits_of = predictor(ensemble)
 
-    held_out = _out_of_fold(plan, networks) if plan.config.folds else logits_of(validation.pixels)
+    held_out = _out_of_fold(plan, members) if plan.config.folds else logits_of(validation.pixels)
     logits = np.concatenate([held_out, logits_of(test.pixels)])
     if not np.isfinite(logits).all():
         raise TrainingError("The model's outputs are NaN or infinite. Try a lower learning_rate.")
-    fitted = fit_temperature(held_out, pd.Index(classes).get_indexer(validation.labels))
+    fitted = fit_temperature(held_out, validation.class_numbers(classes))
     temperature = fitted or plan.recipe.temperature
 
     scored = validation.joined(test)
     probabilities = softmax(logits / temperature, axis=1)
     predictions = prediction_table(validation, test, probabilities, classes)
 
-    with whole_file(folder.model_path) as draft:
-        probabilities_model(ensemble, temperature).save(draft)
+    own_code = save_model(probabilities_model(ensemble, temperature), folder.model_path)
     folder.write_table("predictions", predictions)
-    folder.write_arrays("seen", {"hashes": np.union1d(plan.seen, picture_hashes(train.pixels))})
+    seen = np.union1d(plan.seen_before, picture_hashes(train.pixels))
+    folder.write_arrays("seen", {"hashes": seen})
     if len(test):
         guesses = predictions["guess"].to_numpy()[len(validation) :]
         write_submission(folder.submission_path, guesses, test, plan.dataset.form)
     evidence = probes.gather(
-        network=networks[0],
+        member=members[0],
         predict=lambda pixels: softmax(logits_of(pixels) / temperature, axis=1),
         train=train,
-        warped=_warped_examples(plan, train),
+        warped=np.stack([train.pixels[:0]] * 2) if augmented is None else augmented,
         scored=scored,
         predictions=predictions,
         classes=classes,
@@ -63,32 +81,40 @@ def evaluate(plan: Plan, networks: Sequence[keras.Model], folder: RunFolder) -> 
     folder.write_arrays("evidence", evidence)
 
     before = None
-    if plan.parent:
-        parent: Predict = predictor(load_model(plan.parent.model_path))
+    if plan.parent and plan.parent.classes == classes:
+        parent = predictor(open_model(plan.parent.folder))
         before = split_scores(predictions, parent(scored.pixels), classes)
     return {
+        "own_code": own_code,
+        "parameters": first.network.count_params(),
+        "total_parameters": sum(member.network.count_params() for member in members),
+        "layers": layers,
         "calibration": {"temperature": temperature, "fitted": fitted is not None},
         "scores": split_scores(predictions, probabilities, classes),
         "scores_before": before,
     }
 
 
-def _out_of_fold(plan: Plan, networks: Sequence[keras.Model]) -> np.ndarray:
+def _out_of_fold(plan: Plan, members: Sequence[Member]) -> np.ndarray:
     """Each validation picture's logits from the members that did not train on it."""
-    pool, size = plan.split.pool, plan.config.members
+    pool, size = plan.split.pool, len(members) // plan.config.folds
     logits = np.zeros((len(pool), len(plan.dataset.classes)), "float32")
     for fold, (_, rows) in enumerate(plan.split.parts):
-        own = logits_model(networks[fold * size : (fold + 1) * size], tta=plan.recipe.tta)
+        own = logits_model(members[fold * size : (fold + 1) * size], tta=plan.recipe.tta)
         logits[rows] = predictor(own)(pool.pixels[rows])
     return logits[plan.validation_rows]
 
 
-def _warped_examples(plan: Plan, train: Pictures) -> np.ndarray:
-    """A few training pictures, and each as the warp might show it."""
+def _augmented_examples(plan: Plan, job: Job) -> np.ndarray | None:
+    """A few training pictures, and each as training might show it."""
     if not plan.recipe.augment:
-        return np.stack([train.pixels[:0]] * 2)
-    random = np.random.default_rng(plan.config.seed)
-    originals = train.pixels[random.permutation(len(train))[:_WARPS_SHOWN]]
-    strengths = np.full(len(originals), plan.recipe.augment)
-    warps = draw_warps(random, plan.recipe.distortion, strengths)
-    return np.stack([originals, keras.ops.convert_to_numpy(Warp()(originals, warps))])
+        return None
+    keras.utils.set_random_seed(job.seed)
+    rows = np.random.default_rng(job.seed).permutation(job.train_rows)[:_AUGMENTED_SHOWN]
+    originals = plan.split.pool.pixels[rows]
+    inputs = (
+        originals[..., None] / np.float32(255),
+        np.full(len(rows), plan.recipe.augment, "float32"),
+    )
+    copies = Augmentation(augmentation_layer(job))(*map(keras.ops.convert_to_tensor, inputs))
+    return np.stack([originals, 255 * keras.ops.convert_to_numpy(copies)[..., 0]])

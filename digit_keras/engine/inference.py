@@ -1,47 +1,82 @@
-"""Running a trained model on many pictures."""
+"""Saving and opening a run's model, and running it on many pictures."""
 
+import warnings
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import keras
 import numpy as np
-from keras import ops
 
-from digit_keras.data.pictures import SIDE
-from digit_keras.network.backend import Tensor, backend
+from digit_keras.data.pictures import INPUT_SHAPE
+from digit_keras.environment import retracing_unreported
+from digit_keras.errors import RunError
+from digit_keras.files import whole_file
+from digit_keras.network import own_code
+from digit_keras.network.assembly import Member, blended_model, networks_in
+from digit_keras.network.interface import Interface
 from digit_keras.records.model_file import check_model_file, damaged
+from digit_keras.records.run_folder import RunFolder
 
 _BATCH = 250
 
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
-def in_batches(function: Callable[..., Tensor], *arrays: np.ndarray) -> np.ndarray:
-    """Apply a compiled function to batches of one size, so that it is traced once."""
-    count, results = len(arrays[0]), []
-    for start in range(0, max(count, 1), _BATCH):
-        parts = [array[start : start + _BATCH] for array in arrays]
-        if missing := _BATCH - len(parts[0]):
-            parts = [np.concatenate([p, np.zeros((missing, *p.shape[1:]), p.dtype)]) for p in parts]
-        results.append(ops.convert_to_numpy(function(*map(ops.convert_to_tensor, parts))))
-    return np.concatenate(results)[:count]
-
-
 def predictor(model: keras.Model) -> Predict:
-    """`model` as a function of arrays of pixels, 0 to 255, shape (n, 28, 28)."""
-    compiled = backend.compile(lambda batch: model(batch, training=False), xla=False)
+    """`model` as a function of an array of pictures. All batches have one size: one trace."""
 
-    def on_batch(pixels: Tensor) -> Tensor:
-        return compiled(ops.cast(pixels, "float32"))
+    @retracing_unreported()
+    def predict(pixels: np.ndarray) -> np.ndarray:
+        pixels, results = np.reshape(pixels, (-1, *INPUT_SHAPE)), []
+        for start in range(0, max(len(pixels), 1), _BATCH):
+            part, batch = (
+                pixels[start : start + _BATCH],
+                np.zeros((_BATCH, *INPUT_SHAPE), "float32"),
+            )
+            batch[: len(part)] = part
+            results.append(model.predict_on_batch(batch))
+        return np.concatenate(results)[: len(pixels)]
 
-    return lambda pixels: in_batches(on_batch, np.reshape(pixels, (-1, SIDE, SIDE, 1)))
+    return predict
 
 
-def load_model(path: Path) -> keras.Model:
-    """Open a saved model, unless that could run code."""
-    check_model_file(path)
+def save_model(model: keras.Model, path: Path) -> dict[str, str]:
+    """Write `model`, and return the name and digest of each piece of own code that it needs."""
+    code = own_code.Serialised.of("The model", model).code
+    with own_code.named_code(model), whole_file(path) as draft:
+        model.save(draft)
+    return own_code.remember(code)
+
+
+def load_model(path: Path, needed: Mapping[str, str] | None = None) -> keras.Model:
+    """Open a saved model. It runs no code but Keras's, and what this process has registered."""
+    code = {name: own_code.recall(name, digest) for name, digest in (needed or {}).items()}
+    check_model_file(path, code)
+    if missing := [name for name, own in code.items() if own is None]:
+        raise RunError(
+            f"{path} uses code of its author's own ({', '.join(missing[:5])}), which a run never "
+            "stores, so it opens only where that code is registered. Define it, then register "
+            f"it, as in keras.saving.get_custom_objects()[{missing[0]!r}] = ...; or call dk.train "
+            "with the same settings and run_name, which returns this run."
+        )
     try:
-        return keras.saving.load_model(path, compile=False, safe_mode=True)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return keras.saving.load_model(
+                path, own_code.custom_objects(code), compile=False, safe_mode=True
+            )
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
         raise damaged(path, error) from error
+
+
+def open_model(folder: RunFolder) -> keras.Model:
+    """A run's model, which takes pixels from 0 to 255 or from 0 to 1."""
+    record = folder.record
+    model = load_model(folder.model_path, record["own_code"])
+    return blended_model([model]) if record["format"] == 1 else model  # it took 0 to 255 alone
+
+
+def members_of(folder: RunFolder) -> list[Member]:
+    """The networks inside a run's model."""
+    interfaces = (Interface.from_record(member["interface"]) for member in folder.record["members"])
+    return list(map(Member, networks_in(open_model(folder)), interfaces))

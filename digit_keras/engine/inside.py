@@ -1,14 +1,14 @@
 """What the layers of any Keras model do with some pictures."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
 from keras import layers, ops
+
+from digit_keras.network.structure import recording, sublayers
 
 _CONVOLUTIONS = (layers.Conv2D, layers.SeparableConv2D, layers.DepthwiseConv2D)
 _BATCH = 250
@@ -29,18 +29,13 @@ class Inside:
     outputs: np.ndarray
 
 
-class _Call(NamedTuple):
-    layer: keras.Layer
-    inputs: Any
-    outputs: Any
-
-
 def look_inside(model: keras.Model, inputs: np.ndarray) -> Inside:
     """Run `model`, whether sequential, functional, nested or subclassed, on `inputs`."""
     hidden, outputs = [], []
+    watched = [x for x in sublayers(model) if isinstance(x, (layers.Dense, *_CONVOLUTIONS))]
     # Backwards, so that the calls left at the end are those of the first picture's batch.
     for start in reversed(range(0, len(inputs), _BATCH)):
-        with _recording(model) as calls:
+        with recording(watched) as calls:
             output = model(ops.convert_to_tensor(inputs[start : start + _BATCH]), training=False)
         outputs.append(_as_array(output))
         hidden.append(_as_array(calls[-1].inputs if calls else output).reshape(len(output), -1))
@@ -51,7 +46,7 @@ def look_inside(model: keras.Model, inputs: np.ndarray) -> Inside:
     ]
     maps = [each for each in maps if each[0].size > 1]
     return Inside(
-        filters=_filters(calls[0].layer, inputs.shape[1:3]) if calls else None,
+        filters=_filters(calls[0].layer, _picture_shape(inputs)) if calls else None,
         first_maps=maps[0] if maps else None,
         last_maps=maps[-1] if len(maps) > 1 else None,
         hidden=np.concatenate(hidden[::-1]),
@@ -59,30 +54,9 @@ def look_inside(model: keras.Model, inputs: np.ndarray) -> Inside:
     )
 
 
-@contextmanager
-def _recording(model: keras.Model) -> Iterator[list[_Call]]:
-    """Note each call of a dense or convolution layer, in order.
-
-    Keras has no hooks on every backend, and its graph of layers does not reach into nested or
-    subclassed models. So each layer's `call` is wrapped for the while.
-    """
-    calls: list[_Call] = []
-
-    def recorded(layer: keras.Layer, call: Callable[..., Any]) -> Callable[..., Any]:
-        def record(inputs: Any, *arguments: Any, **options: Any) -> Any:
-            calls.append(_Call(layer, inputs, call(inputs, *arguments, **options)))
-            return calls[-1].outputs
-
-        return record
-
-    watched = [x for x in model._flatten_layers() if isinstance(x, (layers.Dense, *_CONVOLUTIONS))]
-    for layer in watched:
-        vars(layer)["call"] = recorded(layer, layer.call)
-    try:
-        yield calls
-    finally:
-        for layer in watched:
-            del vars(layer)["call"]
+def _picture_shape(inputs: np.ndarray) -> tuple[int, ...]:
+    """Rows of pixels are taken for squares."""
+    return (math.isqrt(inputs.shape[1]),) * 2 if inputs.ndim == 2 else inputs.shape[1:3]
 
 
 def _as_array(tensor: Any) -> np.ndarray:

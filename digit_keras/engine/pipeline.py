@@ -1,200 +1,231 @@
-"""From plans to finished run folders: make the jobs, train them, evaluate, record."""
+"""From settings to finished run folders: load, split, build, fit, evaluate, save."""
 
+import shutil
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import closing, suppress
-from itertools import product
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
-from digit_keras import environment
 from digit_keras.config import Config
-from digit_keras.engine.evaluation import evaluate
-from digit_keras.engine.inference import load_model
-from digit_keras.engine.parallel import train_all
-from digit_keras.engine.plan import Plan
-from digit_keras.engine.training import Job, trained_network
-from digit_keras.engine.workers.pools import Pool
-from digit_keras.engine.workers.task import KERAS_TURN, Data
-from digit_keras.errors import TrainingError
-from digit_keras.network import models, structure
-from digit_keras.network.assembly import Pretrained, members_of
-from digit_keras.network.backend import Device, find_device
+from digit_keras.data.sources import load_dataset
+from digit_keras.engine.executors import KERAS_LOCK, connect, fit_all
+from digit_keras.engine.identity import differences
+from digit_keras.engine.jobs import Job
+from digit_keras.engine.plan import Plan, find_parent, make_plan, split_for, validation_share
+from digit_keras.environment import load_keras
+from digit_keras.errors import RunError, TrainingError
 from digit_keras.records.checkpoint import Checkpoint
-from digit_keras.records.claim import staged_results
-from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.records.locking import locked_folder, staged_results
+from digit_keras.records.run_folder import RunFolder
+from digit_keras.records.schema import FORMAT, Manifest, MemberRecord, Outcome, RunRecord
+
+if TYPE_CHECKING:
+    from digit_keras.network.assembly import Member
+
+OnEnd = Callable[[int, RunFolder, TrainingError | None], None]
+"""Takes a run's place among the configs, its folder while still locked, and any divergence."""
 
 
-def check_with_keras(plan: Plan) -> Record:
-    """Make the checks that need Keras, and return what they add to the plan's intent."""
-    device = _own_device(plan.config)
-    if isinstance(plan.config.arch, str):
-        return {}
-    with device.scope():
-        network = structure.build(plan.config.arch, len(plan.dataset.classes))
-    structure.check_own(network)
-    return {"arch_fingerprint": structure.fingerprint(network)}
-
-
-def carry_out(
-    claimed: list[tuple[Plan, Record, RunFolder]],
-    workers: int | Pool,
-    on_end: Callable[[RunFolder, TrainingError | None], None],
+def train_runs(
+    configs: Sequence[Config],
+    on_end: OnEnd,
+    *,
+    check: Callable[[Plan], None] = lambda plan: None,
+    name: str | None = None,
 ) -> None:
-    """Train runs of the same data from wherever they left off, and write all but their reports.
+    """Train runs of the same data, each from wherever it left off, and write all but their reports.
 
-    A run that diverges fails alone. Any other error stops them all.
+    All are checked before any trains. A run that diverges fails alone; any other error stops them
+    all. `name` is the run_name that resumes them.
     """
-    runs = [_Making(*run) for run in claimed]
-    unfinished = []
-    try:
-        for run in runs:
-            unfinished.append(run)
-            run.begin()
-        with closing(train_all([run.jobs for run in runs], _data(runs[0].plan), workers)) as ends:
-            for number, divergence in ends:
-                run = runs[number]
-                divergence = divergence or run.finish()
-                if divergence:
-                    run.record_stop(divergence)
-                unfinished.remove(run)
-                on_end(run.folder, divergence)
-    except BaseException as error:
-        for run in unfinished:
-            run.record_stop(error)
-        raise
+    config, started = configs[0], time.perf_counter()
+    parent = find_parent(config)
+    dataset = load_dataset(config.data, config.test_data)
+    split = split_for(configs, dataset, parent)
+    share = validation_share(configs, dataset)
+    plans = [make_plan(replace(c, validation=share), dataset, split, parent) for c in configs]
+    check(plans[0])
+    load_seconds = time.perf_counter() - started
+
+    with ExitStack() as stack:
+        runs = [_Training.locked(plan, stack) for plan in plans]
+        for number, run in enumerate(runs):
+            if run.folder.is_done:
+                on_end(number, run.folder, None)
+        if not (todo := [run for run in runs if not run.folder.is_done]):
+            return
+        workers = stack.enter_context(connect(config.workers))
+        stack.enter_context(_recording_a_stop(todo, name or runs[0].folder.name))
+        jobs = [run.build(alone=len(runs) == 1) for run in todo]
+        pool = split.pool.pixels, split.pool.class_numbers(dataset.classes)
+        for place, divergence in stack.enter_context(closing(fit_all(jobs, pool, workers))):
+            run = todo[place]
+            if divergence := divergence or run.evaluate_and_save(load_seconds):
+                run.record_stop(divergence)
+            on_end(runs.index(run), run.folder, divergence)
 
 
-class _Making:
+@dataclass(eq=False)
+class _Training:
     """One run, from its first record to its last."""
 
-    def __init__(self, plan: Plan, intent: Record, folder: RunFolder) -> None:
-        self.plan, self.folder = plan, folder
-        self._record = intent | {
-            "config": intent["config"] | {"run_name": folder.name},
-            "environment": environment.describe(),
-        }
-        self._device = _own_device(plan.config)
-        with self._device.scope():
-            self.jobs = _jobs(plan, folder)
+    plan: Plan
+    manifest: Manifest
+    jobs: list[Job]
+    folder: RunFolder
+    starts: Sequence[Checkpoint] = ()
+    """Where each member stood when this attempt began."""
+    stopped: bool = False
 
-    def begin(self) -> None:
-        self.folder.write_record(self._record)
-        self.folder.checkpoints_path.mkdir(exist_ok=True)
-        starts = [Checkpoint.load(job.checkpoint_path) for job in self.jobs]
+    @classmethod
+    def locked(cls, plan: Plan, stack: ExitStack) -> "_Training":
+        """Importing Keras takes seconds, so unless the settings need it, it waits for `build`."""
+        if plan.config.keras_objects or plan.config.device == "gpu":
+            plan, manifest, jobs = _built(plan)
+        else:
+            manifest, jobs = plan.manifest(), []
+        folder = stack.enter_context(locked_folder(manifest, partial(differences, plan, manifest)))
+        manifest["config"]["run_name"] = folder.name
+        return cls(plan, manifest, jobs, folder)
+
+    def build(self, *, alone: bool) -> list[Job]:
+        folder, jobs = self.folder, self.jobs or _built(self.plan)[2]
+        from digit_keras.engine.building import own_callbacks
+
+        notes = list(self.manifest["notes"])
+        if folder.record_path.exists() and folder.manifest["format"] < FORMAT:
+            shutil.rmtree(folder.checkpoints_path, ignore_errors=True)
+            notes.append("An earlier release began this run. Its training started again.")
+        folder.checkpoints_path.mkdir(exist_ok=True)
+        self.jobs = []
+        for number, job in enumerate(jobs):
+            if not (alone and len(jobs) == 1 and isinstance(self.plan.config.workers, int)):
+                job = own_callbacks(job, f"{'' if alone else f'{folder.name}-'}member-{number}")
+            path = folder.checkpoints_path.resolve() / f"member-{number}.npz"
+            self.jobs.append(replace(job, checkpoint_path=path))
+
+        self.starts = [Checkpoint.load(job.checkpoint_path, arrays=False) for job in self.jobs]
         if not isinstance(self.plan.config.workers, int):  # those workers see no checkpoints
-            starts = [start if start.finished else Checkpoint() for start in starts]
-        self._resumed_from_step = sum(start.step for start in starts)
-        self._seconds_before = [start.seconds for start in starts]
+            self.starts = [start if start.finished else Checkpoint() for start in self.starts]
+        if jobs[0].callbacks and any(start.step and not start.finished for start in self.starts):
+            notes.append(
+                "Training went on from a checkpoint, but a callback's state cannot be saved. The "
+                "callbacks started afresh there, so the result may differ from an unbroken run's."
+            )
+        self.manifest["notes"] = []
+        self._tell(notes)
+        folder.write_record(self.manifest)
+        return self.jobs
 
-    def finish(self) -> TrainingError | None:
-        """Evaluate the trained members and write the results, unless their outputs are NaN."""
-        began = time.perf_counter()
+    def evaluate_and_save(self, load_seconds: float) -> TrainingError | None:
+        """Score the trained members and write the results, unless their outputs are NaN."""
+        from digit_keras.engine.evaluation import evaluate_trained
+
+        started = time.perf_counter()
         trained = [Checkpoint.load(job.checkpoint_path) for job in self.jobs]
+        self._tell([note for member in trained for note in member.notes])
         try:
-            with KERAS_TURN, self._device.scope(), staged_results(self.folder) as stage:
-                networks = list(map(trained_network, self.jobs, trained))
-                results = evaluate(self.plan, networks, stage) | {
-                    "parameters": networks[0].count_params(),
-                    "layers": structure.describe(networks[0]),
-                }
+            with KERAS_LOCK, staged_results(self.folder) as stage:
+                members, outcome = evaluate_trained(self.plan, self.jobs, trained, stage)
+                record = self._record(trained, members, outcome)
+                record["seconds"]["load"] = load_seconds
+                record["seconds"]["evaluate"] = time.perf_counter() - started
                 stage.write_table("history", _history(trained))
-                stage.write_record(self._done(trained, time.perf_counter() - began) | results)
+                stage.write_record(record)
         except TrainingError as error:
             return error
         return None
 
     def record_stop(self, error: BaseException) -> None:
-        failure = {"status": "failed", "error": str(error)}
-        status = failure if isinstance(error, Exception) else {"status": "interrupted"}
+        manifest = self.manifest.copy()
+        manifest["status"] = "interrupted"
+        if isinstance(error, Exception):
+            manifest["status"], manifest["error"] = "failed", str(error)
         with suppress(OSError):  # on a full disk, the first error is the one to show
-            if not self.folder.is_done:
+            if self.starts and not (self.stopped or self.folder.is_done):
                 self.folder.submission_path.unlink(missing_ok=True)
-                self.folder.write_record(self._record | status)
+                self.folder.write_record(manifest)
+        self.stopped = True
 
-    def _done(self, trained: list[Checkpoint], evaluate_seconds: float) -> Record:
-        seconds = _train_seconds(trained, self._seconds_before)
+    def _tell(self, notes: list[str]) -> None:
+        for note in notes:
+            if note not in self.manifest["notes"]:
+                self.manifest["notes"].append(note)
+                print(f"Note: {note}", file=sys.stderr)
+
+    def _record(
+        self, trained: list[Checkpoint], members: "list[Member]", outcome: Outcome
+    ) -> RunRecord:
+        seconds = _train_seconds(trained, self.starts)
         used = {
             fact: ", ".join(sorted({member.device[fact] for member in trained}))
             for fact in ("backend", "device", "precision")
         }
         kind, *others = {member.device["kind"] for member in trained}
-        return self._record | {
+        records: list[MemberRecord] = [
+            {
+                "seed": job.seed,
+                "fold": job.fold,
+                "seconds": result.seconds,
+                "kept_epoch": result.kept_epoch,
+                "worker": result.worker,
+                "interface": member.interface.record(),
+            }
+            for job, result, member in zip(self.jobs, trained, members, strict=True)
+        ]
+        return {
+            **self.manifest,
+            **outcome,
             "status": "done",
-            "config": self._record["config"] | {"device": "auto" if others else kind},
-            "environment": self._record["environment"] | used,
-            "members": list(map(_member_record, self.jobs, trained)),
+            "config": self.manifest["config"] | {"device": "auto" if others else kind},
+            "environment": self.manifest["environment"] | used,
+            "members": records,
             "images_per_second": round(sum(member.images for member in trained) / seconds),
-            "resumed_from_step": self._resumed_from_step,
-            "seconds": {"load": self.plan.seconds, "train": seconds, "evaluate": evaluate_seconds},
+            "resumed_from_step": sum(start.step for start in self.starts),
+            "seconds": {"load": 0, "train": seconds, "evaluate": 0},
         }
 
 
-def _own_device(config: Config) -> Device:
-    """This process needs no GPU of its own to drive a cluster's."""
-    elsewhere = config.device == "gpu" and not isinstance(config.workers, int)
-    return find_device("auto" if elsewhere else config.device)
+def _built(plan: Plan) -> tuple[Plan, Manifest, list[Job]]:
+    load_keras()
+    from digit_keras.engine.building import build
+
+    with KERAS_LOCK:
+        return build(plan)
 
 
-def _architectures(plan: Plan) -> list[models.Architecture]:
-    """What the members start from, in turn."""
-    if plan.parent:
-        return [Pretrained.of(member) for member in members_of(load_model(plan.parent.model_path))]
-    arch = plan.config.arch
-    return [models.BY_NAME[arch] if isinstance(arch, str) else arch]
+@contextmanager
+def _recording_a_stop(runs: list[_Training], run_name: str) -> Iterator[None]:
+    """Mark the unfinished runs, and tell the user how to go on."""
+    advice = f"train again with the same settings and run_name={run_name!r} to go on"
+    try:
+        yield
+    except BaseException as error:
+        for run in runs:
+            run.record_stop(error)
+        if isinstance(error, KeyboardInterrupt):
+            print(f"Interrupted. The checkpoints are kept: {advice}.", file=sys.stderr)
+        if isinstance(error, OSError | BrokenExecutor):
+            raise RunError(f"The run stopped: {error}. Mend that, then {advice}.") from error
+        raise
 
 
-def _jobs(plan: Plan, folder: RunFolder) -> list[Job]:
-    config, architectures = plan.config, _architectures(plan)
-    slots = product(enumerate(plan.split.parts), range(config.members))
-    return [
-        Job(
-            arch=architectures[member % len(architectures)],
-            classes=len(plan.dataset.classes),
-            recipe=plan.recipe,
-            seed=_member_seed(config, member),
-            fold=fold if config.folds else None,
-            train_rows=train_rows,
-            validation_rows=validation_rows,
-            balance=config.balance,
-            device=config.device,
-            checkpoint_path=folder.checkpoints_path.resolve() / f"member-{member}.npz",
-        )
-        for member, ((fold, (train_rows, validation_rows)), _) in enumerate(slots)
-    ]
-
-
-def _member_seed(config: Config, member: int) -> int:
-    """Not seed + member, or the ensembles of neighbouring seeds would share members."""
-    return int(np.random.SeedSequence([config.seed, member]).generate_state(1)[0] >> 1)
-
-
-def _data(plan: Plan) -> Data:
-    pool = plan.split.pool
-    return pool.pixels, pd.Index(plan.dataset.classes).get_indexer(pool.labels)
-
-
-def _train_seconds(trained: list[Checkpoint], before: list[float]) -> float:
+def _train_seconds(trained: list[Checkpoint], starts: Sequence[Checkpoint]) -> float:
     """The busiest worker's time, plus all that came before a stop. Waiting is not counted."""
     by_worker: dict[str, float] = defaultdict(float)
-    for member, earlier in zip(trained, before, strict=True):
-        by_worker[str(member.worker)] += member.seconds - earlier
-    return sum(before) + max(by_worker.values())
+    for member, start in zip(trained, starts, strict=True):
+        by_worker[str(member.worker)] += member.seconds - start.seconds
+    return sum(start.seconds for start in starts) + max(by_worker.values())
 
 
 def _history(trained: list[Checkpoint]) -> pd.DataFrame:
     return pd.DataFrame(
         {"member": member} | point for member, own in enumerate(trained) for point in own.history
     )
-
-
-def _member_record(job: Job, trained: Checkpoint) -> Record:
-    return {
-        "seed": job.seed,
-        "fold": job.fold,
-        "seconds": trained.seconds,
-        "kept_epoch": trained.kept_epoch,
-        "worker": trained.worker,
-    }

@@ -1,21 +1,40 @@
-"""All that can be read, decided and checked before Keras is imported."""
+"""All that can be decided and checked before Keras is imported."""
 
 import hashlib
-import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
+from digit_keras import environment
 from digit_keras.config import Config
 from digit_keras.data.identity import fingerprint, picture_hashes
 from digit_keras.data.pictures import Pictures
-from digit_keras.data.sources import BUNDLED_SOURCE, Dataset, load_dataset
+from digit_keras.data.sources import Dataset
 from digit_keras.data.splits import Split, split
-from digit_keras.errors import DataError, SettingError
+from digit_keras.errors import SettingError
 from digit_keras.recipes import Recipe
-from digit_keras.records.run_folder import Record, RunFolder, find_run
+from digit_keras.records.run_folder import RunFolder, find_run
+from digit_keras.records.schema import FORMAT, DataRecord, Manifest
+
+_LOWEST_MUON_RATE = 0.005
+_ALREADY_TRAINED = (
+    "The model was already trained, so this run fine-tunes a copy. We cannot tell what it was "
+    "trained on: if it has seen the validation or test pictures, their scores flatter it."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Parent:
+    """The run that is being fine-tuned."""
+
+    folder: RunFolder
+    classes: list[str]
+    seen: np.ndarray
+    """The hashes of the pictures that it trained on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,57 +43,63 @@ class Plan:
     recipe: Recipe
     dataset: Dataset
     split: Split
-    parent: RunFolder | None
-    """The run that is being fine-tuned."""
-    seen: np.ndarray
-    """The hashes of the pictures that the parent trained on."""
-    seconds: float
+    parent: Parent | None = None
+    notes: list[str] = field(default_factory=list)
+    """What the user should know of how the settings were taken."""
 
     @property
     def train(self) -> Pictures:
         """The pictures that some member trains on. Not cached: a sweep holds many plans at once."""
-        return (
-            self.split.pool if self.config.folds else self.split.pool.take(self.split.parts[0][0])
-        )
+        pool = self.split.pool
+        return pool if self.config.folds else pool.take(self.split.parts[0][0])
 
     @property
     def validation_rows(self) -> np.ndarray:
         return np.sort(np.concatenate([held_out for _, held_out in self.split.parts]))
 
     @property
+    def validation(self) -> Pictures:
+        return self.split.pool.take(self.validation_rows)
+
+    @property
+    def seen_before(self) -> np.ndarray:
+        return self.parent.seen if self.parent else np.zeros(0, np.uint64)
+
+    @property
     def test(self) -> Pictures:
         """The test pictures. The label is "" where it is unknown, or the parent has seen it."""
         test = self.dataset.test or self.split.pool.take(np.zeros(0, int))
         labels = np.full(len(test), "") if test.labels is None else test.labels
-        return replace(test, labels=np.where(self._seen_before(test), "", labels))
+        return replace(test, labels=np.where(self._seen_by_parent(test), "", labels))
 
-    def intent(self) -> Record:
+    def manifest(self) -> Manifest:
         """The part of run.json that is known beforehand."""
-        config = self.config.resolved(self.recipe)
-        parent_fingerprint = None
+        config, parent_fingerprint = self.config.resolved(self.recipe), None
         if self.parent:
-            config["arch"] = self.parent.record["config"]["arch"]
-            model = self.parent.model_path.read_bytes()
+            config["arch"] = self.parent.folder.record["config"]["arch"]
+            model = self.parent.folder.model_path.read_bytes()
             parent_fingerprint = hashlib.sha256(model).hexdigest()[:16]
         return {
+            "format": FORMAT,
             "status": "running",
+            "origin": "trained",
             "started": datetime.now().astimezone().isoformat(timespec="seconds"),
             "config": config,
+            "recipe": asdict(self.recipe),
+            "keras_objects": {},
             "arch_fingerprint": None,
             "parent_fingerprint": parent_fingerprint,
             "data": self._data_record(),
+            "environment": environment.describe(),
+            "notes": self.notes,
         }
 
-    def _seen_before(self, pictures: Pictures) -> np.ndarray:
-        return np.isin(picture_hashes(pictures.pixels), self.seen)
+    def _seen_by_parent(self, pictures: Pictures) -> np.ndarray:
+        return np.isin(picture_hashes(pictures.pixels), self.seen_before)
 
-    def _data_record(self) -> Record:
+    def _data_record(self) -> DataRecord:
         dataset, test = self.dataset, self.dataset.test
-        parts = {
-            "train": self.train,
-            "validation": self.split.pool.take(self.validation_rows),
-            "test": test,
-        }
+        parts = {"train": self.train, "validation": self.validation, "test": test}
         return {
             "source": dataset.train.source,
             "test_source": test.source if test else None,
@@ -83,7 +108,7 @@ class Plan:
             "counts": {name: len(part or ()) for name, part in parts.items()}
             | {
                 "test_copies": self.split.test_copies,
-                "seen_before": int(self._seen_before(test).sum()) if test else 0,
+                "seen_before": int(self._seen_by_parent(test).sum()) if test else 0,
             },
             "label_counts": {
                 name: _count(part.labels, dataset.classes)
@@ -94,65 +119,94 @@ class Plan:
         }
 
 
-def make_plan(config: Config) -> Plan:
-    """Read the data, split it and fit the recipe to it."""
-    started = time.perf_counter()
-    parent = None
-    if name := config.start_from:
-        parent = RunFolder(find_run(name, config.reports_dir) or name).finished()
-    known = parent.record["data"]["classes"] if parent else []
-    seen = parent.arrays("seen")["hashes"] if parent else np.zeros(0, np.uint64)
-    dataset = load_dataset(config.data, config.test_data, known_classes=known)
-    if parent:
-        config = _inherit(config, parent, dataset)
+def find_parent(config: Config) -> Parent | None:
+    if not (name := config.start_from):
+        return None
+    folder = RunFolder(find_run(name, config.reports_dir) or name)
+    return Parent(folder, folder.record["data"]["classes"], folder.arrays("seen")["hashes"])
 
-    validation = config.recipe_for().validation
-    parts = split(
-        dataset, validation=validation, folds=config.folds, seed=config.split_seed, seen=seen
+
+def split_for(configs: Sequence[Config], dataset: Dataset, parent: Parent | None = None) -> Split:
+    """The one split that these runs share."""
+    return split(
+        dataset,
+        validation=validation_share(configs, dataset),
+        folds=configs[0].folds,
+        seed=configs[0].split_seed,
+        seen=parent.seen if parent else None,
     )
-    recipe = _fitted_recipe(config, dataset, parts)
-    return Plan(config, recipe, dataset, parts, parent, seen, time.perf_counter() - started)
 
 
-def plan_like(first: Plan, config: Config) -> Plan:
-    """The plan for other settings on the same data and split."""
-    if first.parent:
-        config = _inherit(config, first.parent, first.dataset)
-    return replace(first, config=config, recipe=_fitted_recipe(config, first.dataset, first.split))
+def validation_share(configs: Sequence[Config], dataset: Dataset) -> float:
+    """The largest that a recipe asks for: classic holds out less for the mlp than for the rest."""
+    config, labelled_test = configs[0], dataset.test and dataset.test.labels is not None
+    if config.start_from and labelled_test and config.validation is None:
+        return 0  # pictures are scarce, and the test data gives the score
+    return max(each.recipe_for().validation for each in configs)
 
 
-def _fitted_recipe(config: Config, dataset: Dataset, parts: Split) -> Recipe:
+def make_plan(
+    config: Config,
+    dataset: Dataset,
+    parts: Split,
+    parent: Parent | None = None,
+    *,
+    trained: bool = False,
+) -> Plan:
+    """Fit the recipe to the data. `trained` says that the user's own model already is."""
+    notes = [_ALREADY_TRAINED] * trained
+    if parent:
+        config = _inherit(config, parent)
+        if parent.classes != dataset.classes:
+            notes.append(_new_head_note(parent.classes, dataset.classes))
     rows = parts.parts[0][0]
-    sample = parts.pool.pixels[rows[:: 1 + len(rows) // 1000]]
-    recipe = config.recipe_for(pictures=len(rows), ink=float(sample.mean()) / 255)
-    return recipe if dataset.train.source == BUNDLED_SOURCE else replace(recipe, continental=False)
+    ink = float(parts.pool.pixels[rows[:: 1 + len(rows) // 1000]].mean()) / 255
+    # A class that is new to the parent takes as long to learn as in any other run.
+    fine_tuning = set(dataset.classes) <= set(parent.classes) if parent else trained
+    recipe = config.recipe_for(len(rows), ink, fine_tuning=fine_tuning)
+    if recipe.optimizer == "muon":
+        notes += low_rate_notes("learning_rate", recipe.learning_rate)
+    return Plan(config, recipe, dataset, parts, parent, notes)
 
 
-def _inherit(config: Config, parent: RunFolder, dataset: Dataset) -> Config:
-    """A fine-tuned run keeps its parent's architecture and classes, and by default its size."""
-    record = parent.record
-    arch, classes = record["config"]["arch"], record["data"]["classes"]
-    if config.arch_name not in (Config.arch, arch):
+def low_rate_notes(name: str, rate: Any) -> list[str]:
+    """Keras's habit, 0.001, hardly moves a network under Muon."""
+    if rate >= _LOWEST_MUON_RATE:
+        return []
+    return [
+        f"{name} is {rate:g}, but this is Muon's rate, which is usually 0.02 to 0.1, so the model "
+        "will learn little. For a rate that is meant for Adam, also set optimizer=adam."
+    ]
+
+
+def _inherit(config: Config, parent: Parent) -> Config:
+    """A fine-tuned run keeps its parent's architecture, and by default its size."""
+    record = parent.folder.record
+    if config.arch is not None and config.arch_name != (arch := record["config"]["arch"]):
         raise SettingError(
             f"arch is {config.arch_name!r}, but start_from names a run of {arch!r}. Leave arch out."
         )
-    if new := [name for name in dataset.classes if name not in classes]:
-        raise DataError(
-            f"{dataset.train.source} has classes that {parent.path} does not know: "
-            f"{', '.join(new[:10])}. Name them as that run does ({', '.join(classes[:10])}), "
-            "or train without start_from."
-        )
-    present = set(np.asarray(dataset.train.labels).tolist())
-    if absent := [name for name in classes if name not in present]:
-        raise DataError(
-            f"{dataset.train.source} has no pictures of {', '.join(absent[:10])}, so fine-tuning "
-            "would make the model forget those classes. Add a few pictures of every class."
-        )
-    members = len(record["members"]) if config.members == 1 and not config.folds else config.members
+    if "arch" in config.keras_objects:
+        raise SettingError("start_from gives the model, so arch would go unused. Leave one out.")
+    members = config.members or (1 if config.folds else len(record["members"]))
     tta = record["config"]["tta"] if config.tta is None else config.tta
-    if config.validation is None and dataset.test and dataset.test.labels is not None:
-        config = replace(config, validation=0)  # pictures are scarce, and the test data judges
-    return replace(config, arch=Config.arch, members=members, tta=tta)
+    return replace(config, arch=None, members=members, tta=tta)
+
+
+def _new_head_note(old: list[str], new: list[str]) -> str:
+    changes = {
+        "adds": [name for name in new if name not in old],
+        "no longer reads": [name for name in old if name not in new],
+    }
+    listed = [
+        f"{verb} {', '.join(names[:10])}{' and more' * (len(names) > 10)}"
+        for verb, names in changes.items()
+        if names
+    ]
+    return (
+        "The data has other classes than the run in start_from, so the model has a new last "
+        f"layer. It {'; and it '.join(listed)}."
+    )
 
 
 def _count(labels: np.ndarray, classes: list[str]) -> dict[str, int]:

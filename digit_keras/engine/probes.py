@@ -5,28 +5,30 @@ docs/run-folder.md describes each array. One that does not apply to a run is lef
 
 from collections.abc import Sequence
 
-import keras
 import numpy as np
 import pandas as pd
+from keras import ops
 from threadpoolctl import threadpool_limits
 
 from digit_keras.analysis import metrics
 from digit_keras.analysis.explanation import flatten_to_map, occlusion
 from digit_keras.analysis.robustness import Predict, distorted, robustness
-from digit_keras.data.pictures import Pictures
+from digit_keras.data.pictures import SIDE, Pictures
 from digit_keras.engine.inside import look_inside
+from digit_keras.network.assembly import Member
 
 Arrays = dict[str, np.ndarray]
+PixelsByRow = np.ndarray | dict[int, np.ndarray]
 
 _SAMPLES = 40
-_ERRORS_PER_SPLIT, _LEAST_CONFIDENT_PER_SPLIT = 1500, 300
+_ERRORS_PER_SPLIT, _LEAST_CONFIDENT_PER_SPLIT = 10_000, 300
 _ROBUSTNESS_PICTURES, _MAP_PICTURES, _SALIENCY_PICTURES = 300, 1000, 8
 _CHANNELS = 32
 
 
 def gather(
     *,
-    network: keras.Model,
+    member: Member,
     predict: Predict,
     train: Pictures,
     warped: np.ndarray,
@@ -36,23 +38,45 @@ def gather(
 ) -> Arrays:
     """The arrays of evidence.npz.
 
-    `network` is one member, from pixels 0 to 1 to logits, and `predict` is the saved model.
+    `member` is one of the networks, and `predict` is the saved model.
     `warped` holds originals and their warped copies. `scored` matches `predictions` row for row.
     """
     predictions = metrics.with_confidence(predictions, classes).reset_index(drop=True)
     split, pictures = _pictures_to_probe(train, scored, predictions)
-    labels = pd.Index(classes).get_indexer(pictures.labels)
+    labels = pictures.class_numbers(classes)
     originals, copies = _as_bytes(warped)
     return {
         **_samples(train, classes),
         "augmentation_originals": originals,
         "augmentation_copies": copies,
-        **_hard_examples(scored, predictions),
-        **_saliency(predict, scored, predictions),
+        **_hard_examples(scored.pixels, predictions),
+        **_saliency(predict, scored.pixels, predictions),
         "probe_split": np.array(split),
         **_robustness(predict, pictures.pixels, labels),
-        **_inside(network, pictures.pixels, labels),
+        **_inside(member, pictures.pixels, labels),
     }
+
+
+def for_blend(
+    first: Arrays,
+    known: dict[int, np.ndarray],
+    predict: Predict,
+    predictions: pd.DataFrame,
+    classes: Sequence[str],
+) -> Arrays:
+    """The arrays for a blend, from its first run's, and the pictures known by their rows."""
+    predictions = metrics.with_confidence(predictions, classes).loc[sorted(known)]
+    return {
+        **first,
+        **_hard_examples(known, predictions),
+        **_saliency(predict, known, predictions),
+        **_robustness(predict, first["sample_pixels"], first["sample_classes"]),
+        "robustness_split": np.array("train"),
+    }
+
+
+def _at(pixels: PixelsByRow, rows: np.ndarray) -> np.ndarray:
+    return np.array([pixels[row] for row in rows], np.uint8).reshape(-1, SIDE, SIDE)
 
 
 def _as_bytes(pixels: np.ndarray) -> np.ndarray:
@@ -76,29 +100,29 @@ def _pictures_to_probe(
 
 def _samples(train: Pictures, classes: Sequence[str]) -> Arrays:
     """The first few pictures of each class."""
-    labels = pd.Series(pd.Index(classes).get_indexer(train.labels))
+    labels = pd.Series(train.class_numbers(classes))
     firsts = labels.groupby(labels).head(max(1, _SAMPLES // len(classes)))
     firsts = firsts.sort_values(kind="stable")[: 2 * _SAMPLES]
     return {"sample_pixels": train.pixels[firsts.index], "sample_classes": firsts.to_numpy()}
 
 
-def _hard_examples(scored: Pictures, predictions: pd.DataFrame) -> Arrays:
+def _hard_examples(pixels: PixelsByRow, predictions: pd.DataFrame) -> Arrays:
     rows: set[int] = set()
     for _, split in predictions.groupby("split"):
         rows.update(metrics.errors(split).index[:_ERRORS_PER_SPLIT])
         rows.update(metrics.suspect_labels(split).index)
         rows.update(split.nsmallest(_LEAST_CONFIDENT_PER_SPLIT, "confidence").index)
     kept = np.array(sorted(rows), int)
-    return {"hard_rows": kept, "hard_pixels": scored.pixels[kept]}
+    return {"hard_rows": kept, "hard_pixels": _at(pixels, kept)}
 
 
-def _saliency(predict: Predict, scored: Pictures, predictions: pd.DataFrame) -> Arrays:
+def _saliency(predict: Predict, pixels: PixelsByRow, predictions: pd.DataFrame) -> Arrays:
     """For the surest errors, those on test data first; with none, for the least sure guesses."""
     chosen = metrics.errors(predictions).sort_values("split", kind="stable")
     if chosen.empty:
         chosen = predictions.nsmallest(_SALIENCY_PICTURES, "confidence")
     rows = chosen.index[:_SALIENCY_PICTURES].to_numpy(int)
-    return {"saliency_rows": rows, "saliency_maps": occlusion(predict, scored.pixels[rows])}
+    return {"saliency_rows": rows, "saliency_maps": occlusion(predict, _at(pixels, rows))}
 
 
 def _robustness(predict: Predict, pixels: np.ndarray, labels: np.ndarray) -> Arrays:
@@ -113,8 +137,11 @@ def _robustness(predict: Predict, pixels: np.ndarray, labels: np.ndarray) -> Arr
     }
 
 
-def _inside(network: keras.Model, pixels: np.ndarray, labels: np.ndarray) -> Arrays:
-    inside = look_inside(network, pixels[..., None] / np.float32(255))
+def _inside(member: Member, pixels: np.ndarray, labels: np.ndarray) -> Arrays:
+    network, interface = member
+    inputs = ops.convert_to_numpy(interface.inputs(pixels[..., None] / np.float32(255)))
+    inside = look_inside(network, inputs)
+    logits = ops.convert_to_numpy(interface.logits(ops.convert_to_tensor(inside.outputs)))
     # On a busy machine, threads make these small decompositions many times slower.
     with threadpool_limits(1, "blas"):
         points = flatten_to_map(inside.hidden, labels)
@@ -128,5 +155,5 @@ def _inside(network: keras.Model, pixels: np.ndarray, labels: np.ndarray) -> Arr
         "feature_map_input": pixels[0],
         "map_points": points,
         "map_classes": labels,
-        "map_wrong": inside.outputs.argmax(axis=1) != labels,
+        "map_wrong": logits.argmax(axis=1) != labels,
     }

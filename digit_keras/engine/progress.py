@@ -32,7 +32,6 @@ class ProgressBar:
     def __init__(self, done: Mapping[Any, float]) -> None:
         """`done` is the share of each job that is already behind it."""
         self._done = dict(done)
-        self._loss: float | None = None
         file: Any = _NotebookLine() if in_notebook() else sys.stderr
         self._bar = tqdm(
             total=len(done),
@@ -43,14 +42,11 @@ class ProgressBar:
             mininterval=0.25 if in_notebook() or sys.stderr.isatty() else 10,  # spare a log file
         )
 
-    def note(self, job: Hashable, share: float, loss: float | None = None) -> None:
-        """Any thread may call this. News that comes late does not move the bar back."""
+    def update(self, job: Hashable, share: float, loss: float | None = None) -> None:
+        """News that comes late does not move the bar back."""
         self._done[job] = max(self._done[job], share)
-        self._loss = self._loss if loss is None else loss
-
-    def draw(self) -> None:
-        if self._loss is not None:
-            self._bar.set_postfix_str(f"loss {self._loss:#.3g}", refresh=False)
+        if loss is not None and share < 1:
+            self._bar.set_postfix_str(f"loss {loss:#.3g}", refresh=False)
         self._bar.update(min(sum(self._done.values()), len(self._done)) - self._bar.n)
 
     def close(self) -> None:

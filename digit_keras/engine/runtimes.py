@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from digit_keras.network.models import INPUT_SHAPE
+from digit_keras.data.pictures import INPUT_SHAPE
 
 INPUT, OUTPUT = "pixels", "probabilities"
 _SIGNATURE = [tf.TensorSpec((None, *INPUT_SHAPE), tf.float32, name=INPUT)]

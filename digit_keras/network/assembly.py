@@ -1,54 +1,73 @@
-"""The saved model: members, shifted views and the temperature, in built-in layers alone."""
+"""The saved model: members, shifted views and the temperature, around the networks themselves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import keras
-import numpy as np
-from keras import layers
+from keras import layers, ops
 
-from digit_keras.network.models import INPUT_SHAPE
+from digit_keras.data.pictures import INPUT_SHAPE
+from digit_keras.network.interface import Interface, Tensor
 
 _SHIFTS = ((-1, 0), (1, 0), (0, -1), (0, 1))
+_BRIGHTEST_FROM_0_TO_1 = 2  # resampling may overshoot 1
+_MEMBER = "member_"
 
 
-def logits_model(members: Sequence[keras.Model], *, tta: bool) -> keras.Model:
-    """From pixels 0 to 255 to the members' mean logits."""
+class Member(NamedTuple):
+    network: keras.Model
+    interface: Interface
+
+
+def name_members(members: Sequence[Member]) -> None:
+    """Copies of one model would share a name, and `networks_in` goes by these."""
+    for number, member in enumerate(members):
+        member.network.name = f"{_MEMBER}{number}"
+
+
+def logits_model(members: Sequence[Member], *, tta: bool) -> keras.Model:
+    """From pixels, 0 to 255 or 0 to 1, to the members' mean logits."""
     pixels = keras.Input(INPUT_SHAPE, name="pixels")
-    views = [layers.Rescaling(1 / 255)(pixels)]
+    views = [_from_0_to_1(pixels)]
     if tta:
-        padded = layers.ZeroPadding2D(1)(views[0])
-        views += [layers.Cropping2D(((1 + y, 1 - y), (1 + x, 1 - x)))(padded) for y, x in _SHIFTS]
-    logits = [member(view) for member in members for view in views]
-    return keras.Model(pixels, layers.Average()(logits) if len(logits) > 1 else logits[0])
+        padded = layers.ZeroPadding2D(1, dtype="float32")(views[0])
+        crops = [((1 + y, 1 - y), (1 + x, 1 - x)) for y, x in _SHIFTS]
+        views += [layers.Cropping2D(crop, dtype="float32")(padded) for crop in crops]
+    logits = []
+    for network, interface in members:
+        logits += [interface.logits(network(interface.inputs(v), training=False)) for v in views]
+    return keras.Model(pixels, _mean(logits))
 
 
 def probabilities_model(logits: keras.Model, temperature: float) -> keras.Model:
     """The model that a run saves."""
-    calibrated = layers.Rescaling(1 / temperature, name="temperature")(logits.output)
-    return keras.Model(
-        logits.input, layers.Softmax(name="probabilities")(calibrated), name="digits"
-    )
+    scaled = layers.Rescaling(1 / temperature, name="temperature", dtype="float32")(logits.output)
+    probabilities = layers.Softmax(name="probabilities", dtype="float32")(scaled)
+    return keras.Model(logits.input, probabilities, name="digits")
 
 
-def members_of(model: keras.Model) -> list[keras.Model]:
-    """The networks inside a saved model."""
-    return [layer for layer in model.layers if isinstance(layer, keras.Model)]
+def blended_model(models: Sequence[keras.Model]) -> keras.Model:
+    """The mean of saved models' probabilities, for pixels on either scale."""
+    pixels = keras.Input(INPUT_SHAPE, name="pixels")
+    from_0_to_255 = _from_0_to_1(pixels) * 255
+    for number, model in enumerate(models):
+        model.name = f"run_{number}"
+    return keras.Model(pixels, _mean([model(from_0_to_255) for model in models]), name="digits")
 
 
-@dataclass(frozen=True, eq=False)
-class Pretrained:
-    """An architecture that comes with weights. It is plain data, so it can go to any worker."""
+def networks_in(model: keras.Model) -> list[keras.Model]:
+    """The networks inside a saved model, in the order of its members."""
+    inner = [layer for layer in model.layers if isinstance(layer, keras.Model)]
+    inner.sort(key=lambda layer: int(layer.name.rpartition("_")[2]))
+    nested = ([each] if each.name.startswith(_MEMBER) else networks_in(each) for each in inner)
+    return [network for networks in nested for network in networks]
 
-    layers_json: str
-    weights: list[np.ndarray]
 
-    @classmethod
-    def of(cls, network: keras.Model) -> Self:
-        return cls(network.to_json(), network.get_weights())
+def _from_0_to_1(pixels: Tensor) -> Tensor:
+    """Each picture by its own brightest pixel, so that its neighbours in a batch do not count."""
+    brightest = ops.max(pixels, axis=(1, 2, 3), keepdims=True)
+    return ops.where(brightest < _BRIGHTEST_FROM_0_TO_1, pixels, pixels * (1 / 255))
 
-    def __call__(self, classes: int) -> keras.Model:
-        network = keras.models.model_from_json(self.layers_json)
-        network.set_weights(self.weights)
-        return network
+
+def _mean(tensors: list[Tensor]) -> Tensor:
+    return layers.Average(dtype="float32")(tensors) if len(tensors) > 1 else tensors[0]

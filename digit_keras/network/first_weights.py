@@ -6,20 +6,18 @@ import keras
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from digit_keras.network.optimizer import head_index
-from digit_keras.recipes import Start
-
 _PATCH_PICTURES = 128
 
 
-def set_first_weights(network: keras.Model, start: Start, pixels: np.ndarray, seed: int) -> None:
-    """Change a new network's weights as the recipe says. `pixels` are its training pictures."""
+def set_first_weights(network: keras.Model, start: str, pixels: np.ndarray, seed: int) -> None:
+    """Change the weights of one of our architectures as the recipe says. `pixels` are its training pictures."""
     random, weights = np.random.default_rng(seed), network.trainable_variables
     if start == "uniform":
         for kernel in (weight for weight in weights if len(weight.shape) > 1):
             kernel.assign(random.random(kernel.shape) / math.sqrt(math.prod(kernel.shape[:-1])))
-    if start in ("zero head", "whitened") and (head := head_index(weights)) is not None:
-        weights[head].assign(np.zeros(weights[head].shape))
+    if start in ("zero head", "whitened"):
+        head = network.layers[-1].kernel
+        head.assign(np.zeros(head.shape))
     if start == "whitened":
         _whiten(network, pixels[random.integers(len(pixels), size=_PATCH_PICTURES)] / 255)
 
@@ -32,6 +30,8 @@ def _whiten(network: keras.Sequential, pictures: np.ndarray) -> None:
     first = network.layers[0]
     if isinstance(first, keras.layers.Rescaling):
         pictures, first = pictures * first.scale, network.layers[1]
+    if not isinstance(first, keras.layers.Conv2D):
+        return
     windows = sliding_window_view(pictures, first.kernel_size, axis=(1, 2))[:, ::2, ::2]
     patches = windows.reshape(-1, math.prod(first.kernel_size)).astype("float32")
     patches -= patches.mean(axis=0)

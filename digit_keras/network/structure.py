@@ -1,103 +1,99 @@
-"""Looking at a network's layers: checking a user's own, describing them, setting precision."""
+"""Looking at a network's layers, whether it is sequential, functional, nested or subclassed."""
 
-import hashlib
-import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import keras
 
-from digit_keras.errors import SettingError
-from digit_keras.network.models import INPUT_SHAPE, Architecture
-from digit_keras.records.model_file import foreign_parts
+from digit_keras.layers import straight_through_relu
+from digit_keras.records.schema import LayerRecord
 
 
-def _leaves(model: keras.Model) -> Iterator[keras.Layer]:
-    for layer in model.layers:
-        if isinstance(layer, keras.Model):
-            yield from _leaves(layer)
-        elif not isinstance(layer, keras.layers.InputLayer):
-            yield layer
+class Call(NamedTuple):
+    layer: keras.Layer
+    inputs: Any
+    outputs: Any
 
 
-def build(arch: Architecture, classes: int) -> keras.Model:
-    """The network that `arch` returns, if it can be trained and saved as a run promises."""
-    name = getattr(arch, "__name__", "arch")
+def sublayers(layer: keras.Layer, *, recursive: bool = True) -> list[keras.Layer]:
+    """Keras has no public list of the layers inside a layer."""
+    inside = layer._flatten_layers(include_self=False, recursive=recursive)
+    return [each for each in inside if not isinstance(each, keras.layers.InputLayer)]
+
+
+def leaves(model: keras.Model) -> list[keras.Layer]:
+    """A model's layers, with those of the models inside it in their place."""
+    found = []
+    for layer in sublayers(model, recursive=False):
+        found += leaves(layer) if isinstance(layer, keras.Model) else [layer]
+    return list(dict.fromkeys(found))
+
+
+@contextmanager
+def recording(watched: Sequence[keras.Layer]) -> Iterator[list[Call]]:
+    """Note each call of these layers, in order.
+
+    Keras has no hooks on every backend, and its graph of layers does not reach into nested or
+    subclassed models. So each layer's `call` is wrapped for the while.
+    """
+    calls: list[Call] = []
+
+    def recorded(layer: keras.Layer, call: Callable[..., Any]) -> Callable[..., Any]:
+        def record(*arguments: Any, **options: Any) -> Any:
+            outputs = call(*arguments, **options)
+            calls.append(Call(layer, [*arguments, *options.values()][0], outputs))
+            return outputs
+
+        return record
+
+    for layer in watched:
+        vars(layer)["call"] = recorded(layer, layer.call)
     try:
-        network = arch(classes)
-        if not isinstance(network, keras.Model):
-            raise TypeError(f"it returned {type(network).__name__}")
-        shape = network.output_shape if network.built else network(keras.Input(INPUT_SHAPE)).shape
-        if tuple(network.input_shape[1:]) != INPUT_SHAPE:
-            raise ValueError(f"its input has shape {network.input_shape[1:]}")
-    except (TypeError, ValueError, AttributeError) as error:
-        raise SettingError(
-            f"{name}(classes) must return a Sequential or Functional Keras model that takes "
-            f"pictures of shape {INPUT_SHAPE}, but: {error}"
-        ) from error
-    if tuple(shape[1:]) != (classes,):
-        raise SettingError(
-            f"{name} gives outputs of shape {tuple(shape[1:])}, but the data has {classes} "
-            "classes. End it with Flatten() and Dense(classes)."
-        )
-    return network
+        yield calls
+    finally:
+        for layer in watched:
+            del vars(layer)["call"]
 
 
-def check_own(network: keras.Model) -> None:
-    """Refuse what would train badly without a word, or would not load in plain Keras."""
-    for layer in reversed(list(_leaves(network))):
-        activation = getattr(layer, "activation", None)
-        if isinstance(layer, keras.layers.Softmax) or activation is keras.activations.softmax:
-            raise SettingError(
-                "arch ends in a softmax, but must give logits: training and the saved model add "
-                "their own. End it with Dense(classes) and no activation."
-            )
-        if layer.weights:
-            break
-    for layer in _leaves(network):
-        if foreign_parts(json.dumps(keras.saving.serialize_keras_object(layer))):
-            raise SettingError(
-                f"arch's layer {layer.name!r} runs code of your own, so plain Keras could not "
-                "load the saved model. Use Keras's built-in layers and activations, not Lambda."
-            )
-        if type(layer).__name__.startswith("Random"):
-            raise SettingError(
-                f"arch has a {type(layer).__name__} layer, which would stay random in the saved "
-                "model. Take it out, and set the strength of the warp with `augment`."
-            )
-    if not network.trainable_weights:
-        raise SettingError("arch has no weights to train. End it with Dense(classes).")
-
-
-def describe(network: keras.Model) -> list[dict[str, Any]]:
+def describe(network: keras.Model, inputs: Any) -> list[LayerRecord]:
     """The kind, output shape and parameters of each layer."""
+    with recording(leaves(network)) as calls:
+        network(inputs, training=False)
+    outputs = {call.layer: keras.tree.flatten(call.outputs)[0] for call in calls}
     return [
         {
             "name": layer.name,
             "kind": type(layer).__name__,
-            "shape": list(keras.tree.flatten(layer.output)[0].shape[1:]),
+            "shape": list(output.shape[1:]),
             "parameters": int(layer.count_params()),
         }
-        for layer in _leaves(network)
+        for layer, output in outputs.items()
     ]
-
-
-def fingerprint(network: keras.Model) -> str:
-    """A hash of the layers' settings, less their names, which Keras numbers as it goes."""
-    layers = [
-        [type(layer).__name__, layer.get_config() | {"name": ""}] for layer in _leaves(network)
-    ]
-    return hashlib.sha256(json.dumps(layers, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def set_precision(network: keras.Model, policy: str) -> None:
-    """Have every layer compute in a Keras dtype policy. The weights stay float32."""
-    for layer in (network, *_leaves(network)):
+    """Have the layers compute in a Keras dtype policy. The weights and the head stay float32."""
+    for layer in (network, *_body_and_head(network)[0]):
         layer.dtype_policy = policy
+
+
+def keep_outputs_alive(network: keras.Model) -> None:
+    """Under a final ReLU, a class whose output falls below zero would never be guessed again."""
+    for layer in _body_and_head(network)[1]:
+        if getattr(layer, "activation", None) is keras.activations.relu:
+            layer.activation = straight_through_relu
+
+
+def _body_and_head(network: keras.Model) -> tuple[list[keras.Layer], list[keras.Layer]]:
+    """The head begins at the last layer that has weights."""
+    layers = leaves(network)
+    last = max((place for place, layer in enumerate(layers) if layer.weights), default=0)
+    return layers[:last], layers[last:]
 
 
 def keep_statistics_fresh(network: keras.Model, steps: int) -> None:
     """Batch normalisation's usual momentum, 0.99, leaves its averages stale after a short run."""
-    for layer in _leaves(network):
+    for layer in sublayers(network):
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.momentum = min(layer.momentum, max(1 - 30 / steps, 0.5))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from numpy.typing import ArrayLike
@@ -36,14 +37,26 @@ def saliency(pixels: ArrayLike, evidence: ArrayLike, *, ax: Axes | None = None) 
 
 
 def picture_grid(
-    pictures: ArrayLike,
+    pictures: ArrayLike | pd.DataFrame,
     titles: Sequence[object] | np.ndarray = (),
     *,
     columns: int = 10,
     ax: Axes | None = None,
 ) -> Axes:
-    """Grey pictures of shape (n, height, width) on one scale: samples, filters or feature maps."""
-    ax, pictures = axes(ax), np.asarray(pictures, float)
+    """Grey pictures of shape (n, height, width) on one scale: samples, filters or feature maps.
+
+    It also takes `run.mistakes`, and then writes each picture's label and guess above it.
+    """
+    if isinstance(pictures, pd.DataFrame):
+        titles = titles if len(titles) else [*pictures["label"] + "→" + pictures["guess"]]
+        pictures = pictures["pixels"]
+        if pictures.empty:  # no mistakes
+            axes(ax).set_axis_off()
+            return axes(ax)
+    ax, pictures = (
+        axes(ax),
+        np.asarray([*pictures] if isinstance(pictures, pd.Series) else pictures, float),
+    )
     if pictures.ndim == 4 and pictures.shape[-1] == 1:
         pictures = pictures[..., 0]
     if pictures.ndim != 3 or not len(pictures):

@@ -58,6 +58,8 @@ def overlaid_curves(
     for place, (name, history) in enumerate(histories.items()):
         mean = history_points(history).mean()
         column, dashes = (f"val_{metric}", "-") if f"val_{metric}" in mean else (metric, "--")
+        if column not in mean:  # a blend has no history
+            continue
         known = mean.dropna(subset=column)
         ax.plot(known[against], known[column], dashes, markevery=[-1], **_style(place, name))
     ax.locator_params(nbins=5)

@@ -11,11 +11,18 @@ from pathlib import Path
 from digit_keras.errors import RunError, SettingError
 from digit_keras.records.run_folder import RunFolder
 
-PAGE_TITLES = {"compare": "Comparison", "sweep": "Sweep", "explore": "The data"}
+PAGE_TITLES = {
+    "compare": "Comparison",
+    "evaluate": "Evaluation",
+    "sweep": "Sweep",
+    "explore": "The data",
+}
 """An earlier page of the same kind, which may be replaced, is known by its title."""
 
 
-def page_path(out: str | os.PathLike[str] | None, reports_dir: str | Path, kind: str) -> Path:
+def page_path(
+    out: str | os.PathLike[str] | None, reports_dir: str | os.PathLike[str], kind: str
+) -> Path:
     """`out`, or else a new name in `reports_dir`, such as compare-20270102-093000.html."""
     if out is None:
         pages = (Path(reports_dir, f"{name}.html") for name in _names(kind))
@@ -54,7 +61,7 @@ def file_destination(
     return path
 
 
-def check_free(reports_dir: str | Path, run_name: str | None) -> None:
+def check_free(reports_dir: str | os.PathLike[str], run_name: str | None) -> None:
     """Refuse now what `new_folder` would refuse later."""
     with making_folders("reports_dir"):
         Path(reports_dir).mkdir(parents=True, exist_ok=True)
@@ -62,7 +69,7 @@ def check_free(reports_dir: str | Path, run_name: str | None) -> None:
         raise RunError(f"{path} holds an earlier result. Choose another run_name, or leave it out.")
 
 
-def new_folder(reports_dir: str | Path, run_name: str | None, kind: str) -> Path:
+def new_folder(reports_dir: str | os.PathLike[str], run_name: str | None, kind: str) -> Path:
     """A folder that did not exist before: `run_name`, or else `kind` and the time."""
     names = itertools.repeat(run_name) if run_name else _names(kind)
     while True:

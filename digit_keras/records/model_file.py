@@ -8,6 +8,7 @@ import json
 import re
 import zipfile
 import zlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -20,32 +21,47 @@ _VALUES = {"__ellipsis__", "__keras_tensor__", "__numpy__", "__slice__", "__tens
 # "builtins" is how Keras marks its own losses and activations; it looks nowhere else for them.
 _MODULES = re.compile(
     r"builtins|keras|keras\.(src\.)?(activations|constraints|dtype_policies|initializers|layers"
-    r"|losses|metrics|ops|optimizers|regularizers)(\.\w+)*|keras\.src\.models\.functional"
+    r"|losses|metrics|ops|optimizers|regularizers)(\.\w+)*|keras\.src\.models\.(functional|sequential)"
 )
-_RUN_CODE = {"Lambda", "__lambda__", "FlaxLayer", "JaxLayer", "TFSMLayer", "TorchModuleWrapper"}
+_RUN_CODE = {"__lambda__", "FlaxLayer", "JaxLayer", "TFSMLayer", "TorchModuleWrapper"}
 _READ_FILES = {"IndexLookup", "IntegerLookup", "StringLookup", "TextVectorization"}
 
 
-def foreign_parts(config_json: str | bytes) -> list[str]:
-    """The names of whatever in a serialised model or layer is more than plain, built-in Keras."""
+def foreign_parts(config_json: str | bytes, own_code: Collection[str] = ()) -> list[str]:
+    """The names of whatever in a serialised model is neither built-in Keras nor `own_code`."""
     found = []
 
-    def inspect(part: dict[str, Any]) -> None:
+    def is_own(part: Any) -> bool:
+        if not isinstance(part, dict):
+            return False
+        name = part.get("config" if part.get("class_name") == "function" else "registered_name")
+        return isinstance(name, str) and name in own_code
+
+    def inspect(part: dict[str, Any]) -> dict[str, Any]:
         name, module = str(part.get("class_name", "")), str(part.get("module"))
-        if name in _RUN_CODE | _READ_FILES:
+        if name == "Lambda":
+            config = part.get("config")
+            if not (isinstance(config, dict) and is_own(config.get("function"))):
+                found.append(name)
+        elif name in _RUN_CODE | _READ_FILES:
             found.append(name)
-        elif name and name not in _VALUES and not _MODULES.fullmatch(module):
+        elif name and name not in _VALUES and not _MODULES.fullmatch(module) and not is_own(part):
             found.append(f"{module}.{name}" if part.get("module") else name)
+        return part
 
     json.loads(config_json, object_hook=inspect)
     return list(dict.fromkeys(found))
 
 
-def check_model_file(path: Path) -> None:
-    """Refuse a file that is not a Keras model of built-in layers and their weights."""
+def check_model_file(path: Path, own_code: Collection[str] = ()) -> None:
+    """Refuse a file that is not a Keras model of built-in layers and their weights.
+
+    It may also name `own_code`. The caller must hand each of those names to Keras as a custom
+    object, or Keras would look for it where the file says.
+    """
     try:
         with zipfile.ZipFile(path) as archive, archive.open("config.json") as config:
-            foreign = foreign_parts(config.read(_LARGEST_CONFIG))
+            foreign = foreign_parts(config.read(_LARGEST_CONFIG), own_code)
             foreign += sorted(set(archive.namelist()) - _MEMBERS)
     except (OSError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise damaged(path, error) from error

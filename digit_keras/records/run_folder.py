@@ -2,25 +2,29 @@
 
 import json
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from digit_keras.errors import RunError
 from digit_keras.files import whole_file, write_text
+from digit_keras.records.schema import FORMAT, Manifest, RunRecord, migrated
 from digit_keras.records.spreadsheet import as_written, write_csv
 
-FORMAT = 1
-
-Record = dict[str, Any]
+_KEYS = RunRecord.__required_keys__
+HISTORY_COLUMNS = [
+    *("member", "step", "epoch", "seconds"),
+    *("loss", "accuracy", "val_loss", "val_accuracy"),
+]
 
 
 class RunFolder:
     """Reads and writes a run's files. Each appears whole or not at all."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
         self.record_path = self.path / "run.json"
         self.model_path = self.path / "model.keras"
@@ -33,36 +37,47 @@ class RunFolder:
         return self.path.resolve().name
 
     @property
-    def record(self) -> Record:
-        """The content of run.json."""
+    def manifest(self) -> Manifest:
+        """The content of run.json, whether or not the run is finished."""
         try:
-            record: Record = json.loads(self.record_path.read_bytes())
-            version = int(record["format"])
+            record = json.loads(self.record_path.read_bytes())
+            if (version := int(record["format"])) > FORMAT:
+                raise RunError(
+                    f"{self.path} has format {version}, from a newer digit_keras; this one reads "
+                    f"up to format {FORMAT}. Upgrade digit_keras to open it."
+                )
+            if migrated(record)["status"] == "done" and (lacks := _KEYS - record.keys()):
+                raise KeyError(min(lacks))
         except (FileNotFoundError, NotADirectoryError):
             raise RunError(
                 f"{self.path} is not a run folder: it has no run.json. "
                 "Name the folder of a run, such as reports/first."
             ) from None
         except (ValueError, KeyError, TypeError) as error:
-            raise RunError(f"{self.record_path} is damaged ({error}). Train again.") from None
-        if version > FORMAT:
             raise RunError(
-                f"{self.path} has format {version}, from a newer digit_keras; this one reads up to "
-                f"format {FORMAT}. Upgrade digit_keras to open it."
-            )
+                f"{self.record_path} is damaged, or is not a run's record ({error!r}). "
+                "Train again, under another run_name."
+            ) from None
         return record
 
     @property
+    def record(self) -> RunRecord:
+        """The content of a finished run's run.json."""
+        manifest = self.manifest
+        if manifest["status"] != "done":
+            raise RunError(
+                f"The run in {self.path} is not finished: its status is {manifest['status']!r}. "
+                f"Train again with the same settings and run_name={self.name!r} to finish it."
+            )
+        return cast(RunRecord, manifest)
+
+    @property
     def is_done(self) -> bool:
-        return self.record_path.exists() and self.record["status"] == "done"
+        return self.record_path.exists() and self.manifest["status"] == "done"
 
     def finished(self) -> Self:
         """This folder, or an error if it does not hold a finished run."""
-        if (status := self.record["status"]) != "done":
-            raise RunError(
-                f"The run in {self.path} is not finished: its status is {status!r}. "
-                f"Train again with the same settings and run_name={self.name!r} to finish it."
-            )
+        _ = self.record
         return self
 
     @property
@@ -82,7 +97,7 @@ class RunFolder:
         with np.load(self.path / f"{name}.npz") as arrays:
             return dict(arrays)
 
-    def write_record(self, record: Record) -> None:
+    def write_record(self, record: Manifest) -> None:
         write_text(self.record_path, json.dumps({"format": FORMAT, **record}, indent=2) + "\n")
 
     def write_table(self, name: str, table: pd.DataFrame) -> None:
@@ -93,7 +108,7 @@ class RunFolder:
             np.savez(draft, **arrays)
 
 
-def find_run(name: str | Path, reports_dir: str | Path) -> Path | None:
+def find_run(name: str | PathLike[str], reports_dir: str | PathLike[str]) -> Path | None:
     """The run folder that `name` means, as a path or inside `reports_dir`, if there is one."""
     path = Path(name).expanduser()
     candidates = (Path(reports_dir, path), path)

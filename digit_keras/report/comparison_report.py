@@ -12,7 +12,8 @@ from digit_keras.analysis.comparison import SIGNIFICANCE, Ranking, differing_set
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
 from digit_keras.plots.runs import MAX_NAMED, accuracy_against, accuracy_bars, overlaid_curves
-from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.records.run_folder import RunFolder
+from digit_keras.records.schema import RunRecord
 from digit_keras.report.blocks import Block, Lead, Link, Note, Row, Table
 from digit_keras.report.chart import Chart
 from digit_keras.report.comparison_errors import confusion_matrices, disagreements
@@ -141,6 +142,7 @@ def _accuracy(prefix: str, rows: pd.DataFrame) -> Blocks:
                 caption=f"Against {words}",
             )
             for cost, words in {"seconds": "training time", "parameters": "size"}.items()
+            if rows[cost].notna().any()
         )
     )
 
@@ -176,14 +178,19 @@ def _pairs_table(pairs: pd.DataFrame, caption: str, folded: bool = False) -> Tab
 
 def _curves(prefix: str, ranking: Ranking) -> Blocks:
     histories = {name: run.history for name, run in ranking.runs.items()}
-    recipes = {run.record["config"]["recipe"] for run in ranking.runs.values()}
-    unvalidated = any(history["val_loss"].isna().all() for history in histories.values())
+    if all(history.empty for history in histories.values()):
+        yield f"{prefix}None of these runs has a history of training."
+        return
+    smoothed = any(run.recipe["label_smoothing"] for run in ranking.runs.values())
+    histories = {name: history.dropna(subset="loss") for name, history in histories.items()}
+    clock = "seconds" if all(h["seconds"].notna().all() for h in histories.values()) else "epoch"
+    unvalidated = any(len(h) and h["val_loss"].isna().all() for h in histories.values())
     yield (
         f"{prefix}On each run's validation pictures, or a sample of them."
         + " A dashed line is on training pictures: that run held none out." * unvalidated
         + " The tuned recipe's loss here includes label smoothing, so it lies higher than the "
         "plain loss in tables, and than the classic recipe's."
-        * ("tuned" in recipes)
+        * smoothed
         + _legend_key(len(histories))
     )
     yield Row(
@@ -193,7 +200,7 @@ def _curves(prefix: str, ranking: Ranking) -> Blocks:
                 alt="Each run's {} by {}. Its history.csv has the numbers.".format(*axes),
                 caption=axes[0].capitalize(),
             )
-            for axes in [("loss", "epoch"), ("accuracy", "seconds")]
+            for axes in [("loss", "epoch"), ("accuracy", clock)]
         )
     )
 
@@ -218,7 +225,7 @@ def _architectures(runs: Mapping[str, Results]) -> Table:
     return Table(table.drop_duplicates(), bars=["Parameters of one network"])
 
 
-def _layers(record: Record) -> str:
+def _layers(record: RunRecord) -> str:
     return " → ".join(
         f"{layer['kind']}\u00a0{'×'.join(str(size) for size in layer['shape'] or () if size)}"
         for layer in record["layers"]

@@ -53,17 +53,18 @@ def _row(path: Path) -> dict[str, Any] | None:
 
 
 def _facts(folder: RunFolder) -> dict[str, Any]:
-    record = folder.record
-    config, scores = record["config"], record.get("scores", {})
+    record = folder.manifest
+    config, done = record["config"], folder.record if folder.is_done else None
+    scores, seconds = (done["scores"], done["seconds"]["train"]) if done else ({}, None)
     started = datetime.fromisoformat(record["started"]).astimezone()
     source = record["data"]["source"]
     return {
         "Status": printable(record["status"]),
         **{split.title(): float(score["accuracy"]) for split, score in scores.items() if score},
-        **({"Seconds": float(record["seconds"]["train"])} if "seconds" in record else {}),
+        **({"Seconds": float(seconds)} if seconds else {}),
         "Arch": printable(config["arch"]),
-        "Recipe": printable(config["recipe"]),
-        "Epochs": float(config["epochs"]),
+        "Recipe": printable(config["recipe"] or record["origin"]),
+        "Epochs": float(config["epochs"] or "nan"),
         "Started": f"{started:%Y-%m-%d %H:%M:%S}".translate(_UNBREAKABLE),
         "Data": printable("/".join(Path(source).parts[-2:])),
     }

@@ -8,7 +8,7 @@ from digit_keras.report.run_sections import diagnostics, error_analysis, record,
 
 def sections(folder: RunFolder) -> list[Section]:
     """The report's sections. Every run has the same keys, in the same order."""
-    run = Results(folder.finished().record, folder.history, folder.predictions)
+    run = Results(folder.record, folder.history, folder.predictions)
     evidence = folder.arrays("evidence")
     return [
         summary.summary(run),
@@ -30,9 +30,13 @@ def sections(folder: RunFolder) -> list[Section]:
 def write_run_report(folder: RunFolder) -> list[Section]:
     """Write the folder's report.html, and return its sections."""
     drawn, facts = sections(folder), folder.record
-    subtitle = (
-        f"The {facts['config']['arch']} model, by the {facts['config']['recipe']} recipe, "
-        f"{facts['started'][:16].replace('T', ' at ')}"
-    )
+    config = facts["config"]
+    recipe = f"the {config['recipe']} recipe".replace("the <Recipe>", "your own")
+    what = {
+        "trained": f"The {config['arch']} model, by {recipe}",
+        "recorded": f"The {config['arch']} model, trained by its owner",
+        "blended": "A blend of runs",
+    }[facts["origin"]]
+    subtitle = f"{what}, {facts['started'][:16].replace('T', ' at ')}"
     write_page(folder.report_path, folder.name, drawn, subtitle=subtitle)
     return drawn

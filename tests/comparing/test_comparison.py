@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import digit_keras as dk
 from digit_keras.analysis.comparison import holm, mcnemar
 from digit_keras.analysis.results import Results
-from digit_keras.api.comparing import Comparison, plans_on_one_split
+from digit_keras.api.comparing import Comparison
 from digit_keras.errors import RunError, SettingError
 from digit_keras.report.page import Section
 from digit_keras.report.run_sections.summary import summary
@@ -160,12 +160,11 @@ def test_archs_train_on_one_split_each_with_its_submission(kaggle_folder):
         assert len(pd.read_csv(folder.submission_path)) == 300
 
 
-def test_recipes_that_hold_out_different_shares_get_one_split(small_data):
-    configs = [dk.Config(arch=arch, recipe="classic", data=small_data) for arch in ("mlp", "big")]
-    plans = plans_on_one_split(configs)
-    assert [(len(plan.validation_rows), plan.recipe.validation) for plan in plans] == [
-        (400, 0.2)
-    ] * 2
+def test_recipes_that_hold_out_different_shares_get_one_split(small_data, tmp_path, no_reports):
+    settings = {"recipe": "classic", "epochs": 0.05, "data": small_data, "reports_dir": tmp_path}
+    records = [f.record for f in dk.compare(archs="mlp,tiny", **settings).folders.values()]
+    shares = [(r["data"]["counts"]["validation"], r["config"]["validation"]) for r in records]
+    assert shares == [(400, 0.2)] * 2
 
 
 @pytest.mark.parametrize(
@@ -178,7 +177,7 @@ def test_recipes_that_hold_out_different_shares_get_one_split(small_data):
         ({"archs": "tiny,big", "out": "train.csv"}, SettingError, "HTML file"),
         ({"archs": "tiny,big", "runs": "nowhere"}, RunError, "no run 'nowhere'"),
         ({"archs": "tiny,big", "run_name": "taken"}, RunError, "holds another run"),
-        ({"archs": ["tiny", lambda classes: None]}, SettingError, "must return"),
+        ({"archs": ["tiny", lambda classes: None]}, SettingError, "must be a Keras model"),
         ({"archs": "tiny"}, SettingError, "at least two"),
         ({"runs": "taken-big,taken-big", "epochs": 1}, SettingError, "epochs would have no effect"),
     ],
@@ -214,7 +213,7 @@ def test_plain_files_are_skipped_and_only_a_comparison_is_replaced(variant):
 def test_an_ensembles_card_counts_parameters_as_the_ranking_does(variant):
     run = dk.open_run(variant("a"))
     record = run.record
-    run.folder.write_record(record | {"members": record["members"] * 3})
     total = 3 * record["parameters"]
+    run.folder.write_record(record | {"members": record["members"] * 3, "total_parameters": total})
     assert f">{total:,}<" in summary(Results(run.record, run.history, run.predictions)).html
     assert dk.compare([run, variant("b")]).table["parameters"].max() == total

@@ -11,7 +11,7 @@ from digit_keras.api.lesson import Lesson
 from digit_keras.config import SETTINGS
 from digit_keras.errors import RunError, SettingError, TrainingError
 from digit_keras.notebook import notebooks_folder
-from digit_keras.recipes import recipe_for
+from digit_keras.recipes import named_recipe
 
 
 def code_of(name):
@@ -36,7 +36,7 @@ def test_an_unknown_parameter_is_refused_at_once(name):
 
 def test_the_parameters_follow_the_settings_and_the_classic_recipe():
     assert {*defaults_of("compare")} == {*SETTINGS, "archs", "runs", "out"} - {"arch", "start_from"}
-    scratch, classic = defaults_of("from_scratch"), recipe_for("mlp", "classic")
+    scratch, classic = defaults_of("from_scratch"), named_recipe("classic", "mlp")
     assert {*scratch} == {*Lesson.SETTINGS}
     for name in ("batch_size", "learning_rate", "validation"):
         assert scratch[name] == getattr(classic, name)

@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from data_samples import LABELS, PIXELS, TEST_LABELS, TEST_PIXELS, assert_holds, rows, text, write
+from data_samples import LABELS, PIXELS, TEST_PIXELS, assert_holds, rows, text, write
 from PIL import Image
 
 from digit_keras.data.sources import load_dataset, read_pictures
@@ -131,12 +131,6 @@ def test_classes_are_in_natural_order():
 
 def test_an_accent_is_one_class_however_it_is_stored():
     assert load_dataset((PIXELS, ["\u00e9", "e\u0301", "a"] * 4)).classes == ["a", "\u00e9"]
-
-
-def test_fine_tuning_may_have_fewer_classes_than_its_parent():
-    digits = list("0123456789")
-    dataset = load_dataset((PIXELS, [7] * 12), (TEST_PIXELS, TEST_LABELS), known_classes=digits)
-    assert dataset.classes == digits
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from digit_keras.data.continental import SHARE, continental_copies
+from digit_keras.data.continental import SHARE, are_western_digits, continental_copies
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +41,11 @@ def test_the_seed_decides_the_copies(sample):
     first, again, other = (continental_copies(*sample, seed)[0] for seed in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def test_only_western_digits_under_their_own_names_get_the_strokes(mnist):
+    pixels, labels, digits = mnist["x_test"][:400], mnist["y_test"][:400], list("0123456789")
+    assert are_western_digits(pixels, labels, digits)
+    assert not are_western_digits(pixels.transpose(0, 2, 1), labels, digits)
+    assert not are_western_digits(pixels, (labels + 1) % 10, digits)
+    assert not are_western_digits(pixels, labels, list("abcdefghij"))

@@ -39,7 +39,39 @@ def test_format_1_is_reported_fine_tuned_and_compared(folder, mnist, tmp_path):
     assert len(dk.compare([folder, child], out=tmp_path / "both.html").pairs) == 1
 
 
+def test_format_1_gains_all_that_a_run_has_today(folder, mnist, tmp_path):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    run, pixels = dk.open_run(folder), mnist["x_test"][:40]
+    np.testing.assert_allclose(
+        run.probabilities(pixels / 255), run.probabilities(pixels), atol=1e-5
+    )
+    assert run.network.count_params() == 1130
+    assert run.evaluate((pixels, mnist["y_test"][:40])).score["errors"] == len(run.mistakes) == 14
+    blend = dk.blend([folder, shutil.copytree(folder, tmp_path / "twin")], reports_dir=tmp_path)
+    assert blend.folder.submission_path.read_bytes() == run.folder.submission_path.read_bytes()
+    assert before == {path: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_format_1_is_found_again_by_its_settings_and_data(folder, mnist):
+    # The specimen's own architecture is gone, so it stands in for one of ours.
+    record = json.loads((folder / "run.json").read_text())
+    record["config"]["arch"], record["arch_fingerprint"] = "tiny", None
+    (folder / "run.json").write_text(json.dumps(record))
+    pixels, labels = mnist["x_train"][:300], mnist["y_train"][:300]
+    settings = record["config"] | {"run_name": "old", "reports_dir": folder.parent}
+    settings["test_data"] = mnist["x_test"][:40], mnist["y_test"][:40]
+    assert dk.train(**settings | {"data": (pixels, labels)}).scores == record["scores"]
+    with pytest.raises(RunError, match="the train data"):
+        dk.train(**settings | {"data": (pixels // 2, labels)})
+
+
+def test_someone_elses_run_json_is_called_so(folder):
+    (folder / "run.json").write_text(json.dumps({"format": 1}))
+    with pytest.raises(RunError, match="is not a run's record"):
+        dk.open_run(folder)
+
+
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "run.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(RunError, match=r"format 2, from a newer digit_keras.*Upgrade"):
+    (folder / "run.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(RunError, match=r"format 3, from a newer digit_keras.*Upgrade"):
         dk.open_run(folder)

@@ -4,7 +4,6 @@ import keras
 import pytest
 
 import digit_keras as dk
-from digit_keras.api.run import Run
 
 
 @pytest.fixture(scope="package")
@@ -14,15 +13,9 @@ def settings(small_data):
         first = [keras.Input((28, 28, 1)), keras.layers.Flatten()]
         return keras.Sequential([*first, *hidden, keras.layers.Dense(classes)])
 
-    return {"arch": with_dropout, "data": small_data, "epochs": 3, "augment": 0, "folds": 2}
+    return {"arch": with_dropout, "data": small_data, "epochs": 3, "augment": 0.5, "folds": 2}
 
 
 @pytest.fixture(scope="package")
 def unbroken(settings, tmp_path_factory):
     return dk.train(**settings, reports_dir=tmp_path_factory.mktemp("unbroken"))
-
-
-@pytest.fixture
-def no_reports(monkeypatch):
-    """Drawing a report takes longer than these runs do."""
-    monkeypatch.setattr(Run, "write_report", lambda run: None)

@@ -1,15 +1,13 @@
 """The path that a GPU takes, compiled by XLA for the CPU. `.ci/backends` also runs this file."""
 
 import keras
-import numpy as np
 import pytest
 
 import digit_keras as dk
-from digit_keras.engine import training
-from digit_keras.engine.learner import Learner
+from digit_keras.engine import fitting
 from digit_keras.errors import SettingError
-from digit_keras.network import backend
-from digit_keras.network.backend import Device, find_device
+from digit_keras.network import devices
+from digit_keras.network.devices import Device, find_device
 
 
 def every_kind_of_layer(classes):
@@ -28,40 +26,39 @@ def every_kind_of_layer(classes):
     )
 
 
-@pytest.mark.parametrize("precision", ["mixed_float16", "mixed_bfloat16"])
-def test_the_gpu_path_learns_and_leaves_a_float32_network(mnist, monkeypatch, precision):
-    computed_in = []
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_the_gpu_path_learns_and_leaves_a_float32_network(
+    small_data, tmp_path, monkeypatch, no_reports, dtype
+):
+    fitted, fit = [], keras.Model.fit
 
-    def learner(network, *arguments, **options):
-        computed_in.append(network.layers[1].dtype_policy.name)
-        return Learner(network, *arguments, **options)
+    def watched_fit(model, *arguments, **options):
+        fitted.append(model)
+        return fit(model, *arguments, **options)
 
-    monkeypatch.setattr(training, "Learner", learner)
-    monkeypatch.setattr(training, "find_device", lambda _: Device("gpu", "stand-in", precision))
-    recipe = dk.Config(arch=every_kind_of_layer, epochs=2, batch_size=64).recipe_for()
-    rows = np.arange(2000), np.arange(2000, 2250)
-    job = training.Job(every_kind_of_layer, 10, recipe, 0, None, *rows, False, "gpu", None)
-    trained = training.train_member(job, training.Examples(mnist["x_train"], mnist["y_train"]))
+    monkeypatch.setattr(keras.Sequential, "fit", watched_fit)
+    monkeypatch.setattr(fitting, "find_device", lambda _: Device("gpu", "stand-in", dtype))
+    run = dk.train(arch=every_kind_of_layer, data=small_data, epochs=3, reports_dir=tmp_path)
 
-    assert computed_in == [precision]
-    network = training.trained_network(job, trained)
-    assert {layer.dtype_policy.name for layer in network.layers} == {"float32"}
-    logits = network(mnist["x_test"][:500, ..., None].astype("float32") / 255)
-    assert np.mean(keras.ops.convert_to_numpy(logits).argmax(1) == mnist["y_test"][:500]) > 0.88
+    [model] = fitted
+    assert model.layers[1].compute_dtype == dtype
+    assert model.jit_compile or keras.backend.backend() == "torch"
+    assert isinstance(model.optimizer, keras.optimizers.LossScaleOptimizer) == (dtype == "float16")
+    assert {layer.dtype_policy.name for layer in run.network.layers} == {"float32"}
+    assert run.scores["test"]["accuracy"] > 0.88
 
 
 @pytest.mark.parametrize(
-    ("card", "precision"),
-    [(("P100", 6), "float32"), (("T4", 7), "mixed_float16"), (("A100", 8), "mixed_bfloat16")],
+    ("card", "dtype"), [(("P100", 6), "float32"), (("T4", 7), "float16"), (("A100", 8), "bfloat16")]
 )
-def test_a_gpu_is_used_in_the_precision_that_it_gains_from(monkeypatch, card, precision):
-    monkeypatch.setattr(backend.backend, "gpus", lambda: [card])
-    assert find_device("auto") == find_device("gpu") == Device("gpu", card[0], precision)
+def test_a_gpu_is_used_in_the_precision_that_it_gains_from(monkeypatch, card, dtype):
+    monkeypatch.setattr(devices, "gpus", lambda: [card])
+    assert find_device("auto") == find_device("gpu") == Device("gpu", card[0], dtype)
     assert find_device("cpu").kind == "cpu"
 
 
 def test_a_missing_gpu_is_refused_before_a_folder_is_made(monkeypatch, small_data, tmp_path):
-    monkeypatch.setattr(backend.backend, "gpus", list)
+    monkeypatch.setattr(devices, "gpus", list)
     with pytest.raises(SettingError, match="finds no GPU"):
         dk.train(device="gpu", data=small_data, reports_dir=tmp_path)
     assert not list(tmp_path.iterdir())

@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from threading import Barrier
 
 import cloudpickle
+import keras
 import pytest
 
 import digit_keras as dk
-from digit_keras.engine import evaluation, training
-from digit_keras.engine.plan import make_plan
+from digit_keras.engine import callbacks, evaluation
 from digit_keras.errors import RunError
 from digit_keras.records.checkpoint import Checkpoint
-from digit_keras.records.claim import claim
+from digit_keras.records.locking import locked_folder
 from digit_keras.report import index, run_report
 
 RESULTS = {"run.json", "model.keras", "history.csv", "predictions.csv", "submission.csv"}
@@ -35,11 +35,11 @@ def stop_in_second_fold():
     def arrange(patch, stop):
         def save(checkpoint, path, save=Checkpoint.save):
             save(checkpoint, path)
-            if path.name == "member-1.npz" and checkpoint.share_done > 0.5:
+            if path.name == "member-1.npz" and checkpoint.progress[0] > 0.5:
                 stop()
 
-        patch(training, "_FIRST_CHECKPOINT_SECONDS", 0)
-        patch(training, "_TRAINING_PER_CHECKPOINT", 0)
+        patch(callbacks, "_FIRST_CHECKPOINT_SECONDS", 0)
+        patch(callbacks, "_TRAINING_PER_CHECKPOINT", 0)
         patch(Checkpoint, "save", save)
 
     return arrange
@@ -84,6 +84,17 @@ def test_after_ctrl_c_the_same_run_goes_on_and_no_other_does(
         dk.train(**named | {"data": (mnist["x_train"][:99], mnist["y_train"][:99])})
     assert_ends_as_unbroken(named, unbroken)
     assert "interrupted" not in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_callbacks_are_said_to_start_afresh(named, stop_in_second_fold, capsys, no_reports):
+    named |= {"callbacks": [keras.callbacks.EarlyStopping(patience=9)], "optimizer": "adam"}
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        stop_in_second_fold(patch.setattr, lambda: signal.raise_signal(signal.SIGINT))
+        dk.train(**named)
+    run = dk.train(**named)
+    assert run.history["epoch"].tolist() == [1, 2, 3] * 2
+    [note] = run.record["notes"]
+    assert "callbacks started afresh" in note and note in capsys.readouterr().err
 
 
 KILLED = """
@@ -156,14 +167,14 @@ def test_a_failing_report_or_index_loses_nothing(named, tmp_path):
 
 
 @pytest.mark.parametrize(("run_name", "folders"), [(None, 8), ("same", 1)])
-def test_runs_begun_at_one_moment_never_share_a_folder(small_data, tmp_path, run_name, folders):
-    intent = make_plan(dk.Config(data=small_data, run_name=run_name, reports_dir=tmp_path)).intent()
+def test_runs_begun_at_one_moment_never_share_a_folder(tmp_path, run_name, folders):
+    manifest = {"config": {"arch": "tiny", "run_name": run_name, "reports_dir": tmp_path}}
     together = Barrier(8, timeout=60)
 
     def hold(_):
         together.wait()
         try:
-            with claim(intent) as folder:
+            with locked_folder(manifest, list) as folder:
                 together.wait()
                 return folder.path
         except RunError as error:

@@ -9,7 +9,7 @@ import digit_keras as dk
 from digit_keras.analysis.sweep import rank_settings, verdict
 from digit_keras.api import sweeping
 from digit_keras.api.sweeping import parse_grid
-from digit_keras.engine.workers import task
+from digit_keras.engine import executors
 from digit_keras.errors import DigitKerasError, RunError, SettingError
 
 
@@ -19,8 +19,10 @@ def test_a_sweep_ranks_on_validation_survives_divergence_and_resumes(
     common = settings | {"folds": 0, "seeds": 2, "run_name": "rates", "reports_dir": tmp_path}
     first = dk.sweep({"learning_rate": [1e-5]}, **common)
 
-    jobs, train = [], task.train
-    monkeypatch.setattr(task, "train", lambda job, *rest: jobs.append(job) or train(job, *rest))
+    jobs, train = [], executors.fit_here
+    monkeypatch.setattr(
+        executors, "fit_here", lambda job, *rest: jobs.append(job) or train(job, *rest)
+    )
     sweep = dk.sweep(parse_grid(["learning-rate=1e30, 1e-5,0.05"]), **common)
     assert [job.recipe.learning_rate for job in jobs] == [1e30, 1e30, 0.05, 0.05]
     assert sweep.path == first.path
@@ -58,7 +60,7 @@ def test_a_sweep_ranks_on_validation_survives_divergence_and_resumes(
         ({"split_seed": [0, 1]}, {}, "changes the validation data"),
         ({"validation": [0.1, 0.2]}, {}, "changes the validation data"),
         ({"seed": [0, 1]}, {}, "`seeds` says how many"),
-        ({"arch": ["tiny", lambda classes: None]}, {}, "must return a Sequential"),
+        ({"arch": ["tiny", lambda classes: None]}, {}, "must be a Keras model"),
     ],
 )
 def test_a_bad_sweep_is_refused_before_anything_trains(small_data, tmp_path, grid, others, message):

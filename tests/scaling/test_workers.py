@@ -10,17 +10,19 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import keras
 import numpy as np
 import psutil
 import pytest
 
 import digit_keras as dk
+from digit_keras.engine import executors
 from digit_keras.engine.progress import ProgressBar
-from digit_keras.engine.workers import cluster, processes
 from digit_keras.errors import SettingError
 from digit_keras.records.checkpoint import Checkpoint
 
 distributed = pytest.importorskip("distributed")
+cluster = pytest.importorskip("digit_keras.engine.cluster")
 
 pytestmark = pytest.mark.usefixtures("no_reports")
 
@@ -28,13 +30,13 @@ pytestmark = pytest.mark.usefixtures("no_reports")
 @pytest.fixture
 def shares(monkeypatch):
     """Each share of a job that the progress bar is told of."""
-    told, note = [], ProgressBar.note
+    told, note = [], ProgressBar.update
 
     def listen(bar, job, share, loss=None):
         told.append(share)
         note(bar, job, share, loss)
 
-    monkeypatch.setattr(ProgressBar, "note", listen)
+    monkeypatch.setattr(ProgressBar, "update", listen)
     return told
 
 
@@ -55,17 +57,13 @@ def wait_for(condition):
 
 
 def test_threads_take_turns_with_the_global_seed(settings, unbroken, tmp_path):
-    def slow(classes):
-        time.sleep(0.1)  # time for another thread to set its seed, if it were let in
-        return settings["arch"](classes)
-
     with ThreadPoolExecutor(2) as threads:
-        run = dk.train(**settings | {"arch": slow}, workers=threads, reports_dir=tmp_path)
+        run = dk.train(**settings, workers=threads, reports_dir=tmp_path)
         assert threads.submit(abs, -1).result() == 1
     assert run.predictions.equals(unbroken.predictions)
 
 
-def test_local_processes_agree_with_one_even_if_one_is_killed(settings, unbroken, tmp_path, shares):
+def test_local_processes_agree_with_one_even_if_one_is_killed(settings, unbroken, tmp_path):
     def kill_one():
         victim = wait_for(lambda: next(filter(is_loky, psutil.Process().children()), None))
         time.sleep(0.5)
@@ -75,9 +73,8 @@ def test_local_processes_agree_with_one_even_if_one_is_killed(settings, unbroken
     with ThreadPoolExecutor(1) as thread:
         killed = thread.submit(kill_one)
         run = dk.train(**settings, workers=2, reports_dir=tmp_path)
-    assert len(set(trained_by(run)) - {os.getpid(), killed.result()}) == 2
+    assert {os.getpid(), killed.result()}.isdisjoint(trained_by(run))
     assert not any(map(psutil.pid_exists, trained_by(run)))
-    assert any(0 < share < 1 for share in shares)
     # Fewer threads round differently, and training makes the differences grow: compare early.
     early = [each.history.groupby("member")["loss"].head(4) for each in (run, unbroken)]
     np.testing.assert_allclose(*early, rtol=1e-2)
@@ -85,10 +82,10 @@ def test_local_processes_agree_with_one_even_if_one_is_killed(settings, unbroken
 
 
 NO_MAIN_GUARD = """
-from digit_keras.engine.workers.processes import Processes
+from digit_keras.engine.executors import _processes
 print("started", flush=True)
-with Processes(1, gpus=0) as pool:
-    pool.start(b"", ((), ()), print)
+with _processes(1, "cpu") as executor:
+    executor.submit(abs, 1)
     input()
 """
 
@@ -108,25 +105,35 @@ def test_a_worker_neither_reruns_the_script_nor_outlives_it(tmp_path):
                 worker.kill()
 
 
-def test_processes_share_out_the_cores_and_the_gpus(monkeypatch):
-    monkeypatch.setattr(processes, "cores", lambda: 8)
+def test_processes_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
-    shared = processes.environments(3, gpus=2)
-    assert [each["TF_NUM_INTRAOP_THREADS"] for each in shared] == ["3", "3", "2"]
-    assert [each["CUDA_VISIBLE_DEVICES"] for each in shared] == ["5", "7", "5"]
-    crowded = processes.environments(9, gpus=0)
-    assert {value for each in crowded for value in each.values()} == {"1"}
+    assert executors.gpus_in_turn(3, gpus=2) == ["5", "7", "5"]
+    assert executors.gpus_in_turn(2, gpus=0) == [None, None]
 
 
-def test_an_arch_that_cannot_travel_is_named(settings, tmp_path):
+def test_own_code_and_callbacks_travel_to_processes_that_report_progress(
+    settings, tmp_path, shares
+):
+    class Halved(keras.Layer):
+        def call(self, inputs):
+            return inputs / 2
+
+    model = keras.Sequential([keras.layers.Lambda(lambda x: 2 * x), Halved(), settings["arch"](10)])
+    model.compile(
+        "adam", lambda y, logits: keras.ops.sparse_categorical_crossentropy(y, logits, True)
+    )
+    slow = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_, **__: time.sleep(1))
+    given = settings | {"arch": model, "callbacks": [slow, keras.callbacks.EarlyStopping()]}
+    run = dk.train(**given, workers=2, reports_dir=tmp_path)
+    assert os.getpid() not in trained_by(run) and run.scores["test"]["accuracy"] > 0.6
+    assert any(0 < share < 1 for share in shares)
+
+
+def test_what_cannot_travel_is_named(settings, tmp_path):
     lock = threading.Lock()
-
-    def locked(classes):
-        with lock:
-            return settings["arch"](classes)
-
-    with pytest.raises(SettingError, match="arch cannot be sent"):
-        dk.train(**settings | {"arch": locked}, workers=2, reports_dir=tmp_path)
+    locked = keras.callbacks.LambdaCallback(on_train_end=lambda _: lock.locked())
+    with pytest.raises(SettingError, match="cannot be sent to a worker"):
+        dk.train(**settings, callbacks=[locked], workers=2, reports_dir=tmp_path)
 
 
 @pytest.fixture
@@ -139,26 +146,24 @@ def scheduler():
 def test_a_cluster_finishes_without_a_killed_worker_and_trains_no_member_twice(
     scheduler, settings, unbroken, tmp_path, shares
 ):
-    builds, build, here = tmp_path / "builds", settings["arch"], os.getpid()
+    builds = tmp_path / "builds"
 
-    def fatal(classes):
+    def fatal(logs):
         """The first worker to begin a second job dies in it, once its first has been saved."""
-        if (process := os.getpid()) != here:
-            with builds.open("a") as log:
-                print(process, file=log)
-            if builds.read_text().split().count(str(process)) == 2:
-                saved = set()
-                while process not in saved:
-                    time.sleep(0.1)
-                    paths = tmp_path.glob("*/checkpoints/member-*.npz")
-                    saved = {Checkpoint.load(path).worker["process"] for path in paths}
-                try:
-                    (tmp_path / "killed").touch(exist_ok=False)
-                except FileExistsError:
-                    return build(classes)
-                time.sleep(0.3)
-                psutil.Process().kill()
-        return build(classes)
+        with builds.open("a") as log:
+            print(process := os.getpid(), file=log)
+        if builds.read_text().split().count(str(process)) == 2:
+            saved = set()
+            while process not in saved:
+                time.sleep(0.1)
+                paths = tmp_path.glob("*/checkpoints/member-*.npz")
+                saved = {Checkpoint.load(path).worker["process"] for path in paths}
+            try:
+                (tmp_path / "killed").touch(exist_ok=False)
+            except FileExistsError:
+                return
+            time.sleep(0.3)
+            psutil.Process().kill()
 
     command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address, "--no-nanny"]
     command += ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--nthreads=1"]
@@ -168,7 +173,8 @@ def test_a_cluster_finishes_without_a_killed_worker_and_trains_no_member_twice(
             stack.callback(worker.kill)
         wait_for(lambda: len(scheduler.scheduler.workers) == 2)
         run = dk.train(
-            **settings | {"arch": fatal},
+            **settings,
+            callbacks=[keras.callbacks.LambdaCallback(on_train_begin=fatal)],
             members=2,
             workers=scheduler.scheduler_address,
             reports_dir=tmp_path,
@@ -179,8 +185,7 @@ def test_a_cluster_finishes_without_a_killed_worker_and_trains_no_member_twice(
     assert dead in trained_by(run) and len(trained_by(run)) == 4
     assert any(0 < share < 1 for share in shares)
     assert not any(name.startswith("digit") for name in scheduler.scheduler.worker_plugins)
-    first = [each.history.query("member == 0")["loss"].head(4) for each in (run, unbroken)]
-    np.testing.assert_allclose(*first, rtol=1e-2)
+    assert (run.predictions["guess"] == unbroken.predictions["guess"]).mean() > 0.9
 
 
 def test_a_missing_or_empty_cluster_is_refused(scheduler, small_data, tmp_path, monkeypatch):

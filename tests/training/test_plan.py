@@ -1,23 +1,36 @@
 import numpy as np
 import pytest
 
-from digit_keras.config import Config
-from digit_keras.engine.plan import make_plan
+import digit_keras as dk
+from digit_keras.data.sources import BUNDLED_MNIST, load_dataset
+from digit_keras.engine.plan import make_plan, split_for
 
 
-def recipe(pixels, **settings):
-    return make_plan(Config(data=(pixels, np.arange(len(pixels)) % 2), **settings)).recipe
+def recipe(data, **settings):
+    config, dataset = dk.Config(**settings), load_dataset(data)
+    return make_plan(config, dataset, split_for([config], dataset)).recipe
 
 
 def test_filled_shapes_train_longer_and_are_warped_less_than_writing(mnist):
-    writing = mnist["x_train"][:200]
-    filled = np.maximum(writing, np.pad(np.full((18, 18), 180, "uint8"), 5))
+    pixels, labels = mnist["x_train"][:200], np.arange(200) % 2
+    writing, filled = (
+        (pixels, labels),
+        (np.maximum(pixels, np.pad(np.full((18, 18), 180), 5)), labels),
+    )
     assert recipe(filled).epochs == pytest.approx(3 * recipe(writing).epochs, rel=0.01)
     assert recipe(filled).augment == pytest.approx(recipe(writing).augment / 3, rel=0.02)
     assert recipe(filled, epochs=2).epochs == 2
     assert recipe(filled, recipe="classic") == recipe(writing, recipe="classic")
 
 
-def test_continental_strokes_are_drawn_on_the_bundled_mnist_alone(mnist):
-    assert make_plan(Config()).recipe.continental
-    assert not recipe(mnist["x_train"][:200]).continental
+def test_the_recipe_does_not_depend_on_the_name_of_the_source(mnist):
+    arrays = mnist["x_train"], mnist["y_train"]
+    assert recipe(None) == recipe(str(BUNDLED_MNIST)) == recipe(arrays)
+
+
+def test_a_recipe_of_ones_own_is_followed_as_it_is_under_the_settings(small_data):
+    own = dk.Recipe(epochs=2, optimizer="adam", hard_share=0)
+    followed = recipe(small_data, recipe=own, batch_size=7)
+    assert (followed.epochs, followed.batch_size, followed.learning_rate) == (2, 7, 0.005)
+    with pytest.raises(dk.DigitKerasError, match="label_smoothing must be a share"):
+        dk.Recipe(label_smoothing=10)

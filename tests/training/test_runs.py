@@ -1,5 +1,7 @@
 """Whole runs through the Python interface."""
 
+import inspect
+import pydoc
 import subprocess
 import sys
 
@@ -9,7 +11,8 @@ import pandas as pd
 import pytest
 
 import digit_keras as dk
-from digit_keras.errors import DataError, RunError, TrainingError
+from digit_keras.config import SETTINGS
+from digit_keras.errors import RunError, SettingError, TrainingError
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def test_a_run_leaves_the_whole_folder(shared_run):
         *("submission.csv", "evidence.npz", "seen.npz"),
     }
     record = shared_run.record
-    assert (record["format"], record["status"], record["resumed_from_step"]) == (1, "done", 0)
+    assert (record["format"], record["status"], record["resumed_from_step"]) == (2, "done", 0)
     assert set(record["seconds"]) == {"load", "train", "evaluate", "report"}
     assert record["data"]["counts"]["validation"] == 200
     assert record["scores"]["test"]["accuracy"] > 0.93
@@ -150,7 +153,39 @@ def test_fine_tuning_learns_a_new_hand_and_is_not_scored_on_what_its_parent_saw(
     assert run.scores["test"]["accuracy"] > 0.75
     assert run.config["arch"] == "tiny"
     assert np.isin(*(r.folder.arrays("seen")["hashes"] for r in (shared_run, run))).all()
-    with pytest.raises(DataError, match="does not know: a, b"):
-        dk.train(data=(sideways[:4], list("abab")), **settings)
-    with pytest.raises(DataError, match="no pictures of 0, 1, 2"):
-        dk.train(data=(sideways[:4], [7, 7, 7, 7]), **settings)
+
+
+@pytest.mark.usefixtures("no_reports")
+def test_fine_tuning_to_other_classes_gives_a_new_last_layer(shared_run, mnist, tmp_path, capsys):
+    pixels, labels = mnist["x_test"][:900], mnist["y_test"][:900]
+    settings = {"start_from": shared_run, "reports_dir": tmp_path, "validation": 0.3}
+    some = np.isin(labels, [3, 7, 9])
+    subset = dk.train(data=(pixels[some], labels[some]), epochs=0.01, **settings)
+    assert subset.classes == ["3", "7", "9"] and subset.scores["validation"]["accuracy"] > 0.9
+    assert "new last layer. It no longer reads 0, 1, 2, 4, 5, 6, 8." in capsys.readouterr().err
+
+    letters = dk.train(data=(pixels, np.array(list("jihgfedcba"))[labels]), epochs=5, **settings)
+    assert letters.classes == list("abcdefghij")
+    assert letters.scores["validation"]["accuracy"] > 0.9
+    assert "It adds a, b, c" in letters.sections["summary"].html
+
+
+@pytest.mark.usefixtures("no_reports")
+def test_fine_tuning_obeys_or_refuses_a_setting_that_equals_its_default(train, tmp_path):
+    pair = train(members=2, epochs=0.1)
+    assert len(train(start_from=pair, arch=None, epochs=0.1).record["members"]) == 2
+    assert len(train(start_from=pair, members=1, epochs=0.1).record["members"]) == 1
+    with pytest.raises(SettingError, match="arch is 'fast', but start_from names a run of 'tiny'"):
+        train(start_from=pair, arch="fast", members=1)
+
+
+@pytest.mark.usefixtures("no_reports")
+def test_the_recorded_recipe_and_a_config_repeat_a_run(shared_run, small_data, tmp_path):
+    config = dk.Config(arch="tiny", recipe=dk.Recipe(**shared_run.record["recipe"]))
+    again = dk.train(config, data=small_data, reports_dir=tmp_path)
+    assert again.predictions.equals(shared_run.predictions)
+
+
+def test_help_shows_every_setting_and_its_meaning():
+    assert list(inspect.signature(dk.train).parameters) == ["config", *SETTINGS]
+    assert all(meaning in pydoc.render_doc(dk.train) for meaning in SETTINGS.values())

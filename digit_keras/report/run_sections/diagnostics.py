@@ -21,7 +21,8 @@ def calibration(run: Results) -> Section:
     origin = (
         "It was fitted on the validation pictures"
         if record["fitted"]
-        else "With too little validation data to fit one, it is the recipe's fixed temperature"
+        else "With too little validation data to fit one, it is "
+        + ("the recipe's fixed temperature" if run.record["origin"] == "trained" else "left at 1")
     )
     temperature = (
         f"The saved model divides its logits by a temperature of {record['temperature']:.3g}, so "
@@ -32,6 +33,8 @@ def calibration(run: Results) -> Section:
             else "."
         )
     )
+    if run.record["origin"] == "blended":
+        temperature = "Each of the blend's runs keeps its own temperature."
     if run.split is None:
         return Section("calibration", title, [temperature, NOT_SCORED])
     confidence, right = run.labelled_predictions["confidence"], ~run.labelled_predictions["wrong"]
@@ -73,11 +76,12 @@ def calibration(run: Results) -> Section:
     )
 
 
-def _describe_probed(run: Results, evidence: Evidence, count: int) -> str:
+def _describe_probed(run: Results, split: str, count: int) -> str:
     """The pictures that a probe ran on, in words."""
-    split = str(evidence["probe_split"])
     if split == "train":
-        return f"{counted(count, 'training picture')}, for want of labelled ones held out"
+        blend = run.record["origin"] == "blended"
+        why = "all that its runs keep" if blend else "for want of labelled ones held out"
+        return f"{counted(count, 'training picture')}, {why}"
     seen = (
         ", which most folds trained on" if split != "test" and run.record["config"]["folds"] else ""
     )
@@ -101,7 +105,8 @@ def robustness(run: Results, evidence: Evidence) -> Section:
     steps = pd.DataFrame(kinds.values()).rename(
         columns=lambda step: f"Step {step}" if step else "Kind"
     )
-    pictures = _describe_probed(run, evidence, int(evidence["robustness_count"]))
+    split = str(evidence.get("robustness_split", evidence["probe_split"]))
+    pictures = _describe_probed(run, split, int(evidence["robustness_count"]))
     return Section(
         "robustness",
         "Robustness",
@@ -132,7 +137,7 @@ def inside(run: Results, evidence: Evidence) -> Section:
         "last_feature_maps": "The same picture at the last convolution: coarser, and more choosy",
     }
     points, wrong = evidence["map_points"], evidence["map_wrong"]
-    probed = _describe_probed(run, evidence, len(points))
+    probed = _describe_probed(run, str(evidence["probe_split"]), len(points))
     names = np.array(run.classes)[evidence["map_classes"]]
     return Section(
         "inside",

@@ -5,16 +5,18 @@ import shlex
 from itertools import chain
 from typing import Any
 
+import pandas as pd
+
 from digit_keras.analysis.results import Results
-from digit_keras.records.run_folder import Record
-from digit_keras.report.blocks import Code, Facts, Row
+from digit_keras.records.schema import RunRecord
+from digit_keras.report.blocks import Code, Facts, Row, Table
 from digit_keras.report.page import Section
 
 # These do not change the result, and the same run_name would only return the finished run.
 _NOT_REPEATED = ("run_name", "reports_dir", "workers")
 
 
-def command(record: Record, **changes: Any) -> str:
+def command(record: RunRecord, **changes: Any) -> str:
     """The shell command that trains with a run's settings, or Python where no command can."""
     settings = {
         name: value
@@ -45,25 +47,44 @@ def record(run: Results) -> Section:
     machine = dict(facts["environment"])
     versions = machine.pop("versions")
     # The report's own time is not known until it is written.
-    seconds = {step: f"{facts['seconds'][step]:,.2f} s" for step in ("load", "train", "evaluate")}
+    seconds = {
+        step: f"{s:,.2f} s" for step, s in facts["seconds"].items() if s and step != "report"
+    }
     if facts["resumed_from_step"]:
         seconds["resumed from step"] = f"{facts['resumed_from_step']:,}"
+    ours = facts["origin"] == "trained"
+    settings = {name: v for name, v in facts["config"].items() if ours or v is not None}
     return Section(
         "record",
         "Repeat this run",
         [
-            "With the same data, versions and machine, this gives the same predictions:",
-            Code(command(facts)),
+            *_how_to_repeat(facts),
             Row(
-                Facts(_as_strings(facts["config"]), "Settings"),
+                Facts(_as_strings(settings), "Settings"),
                 Facts(_as_strings({**machine, **versions}), "Hardware and versions"),
             ),
             Row(
                 Facts(seconds, "Timings"),
                 Facts(_as_strings(facts["data"]["fingerprints"]), "Data fingerprints"),
             ),
+            Table(
+                pd.DataFrame(recipe.items(), columns=["Name", "Value"]),
+                "The whole recipe",
+                folded=True,
+            )
+            if (recipe := _as_strings(facts["recipe"] or {}))
+            else None,
         ],
     )
+
+
+def _how_to_repeat(record: RunRecord) -> list[str | Code]:
+    if record["origin"] == "recorded":
+        return ["The training was not ours, so only your own code can repeat it."]
+    if runs := record.get("blend_of"):
+        return ["This blends the same runs:", Code(shlex.join(["digit-keras", "blend", *runs]))]
+    text = "With the same data, versions and machine, this gives the same predictions:"
+    return [text, Code(command(record))]
 
 
 def _as_strings(values: dict[str, Any]) -> dict[str, str]:

@@ -16,20 +16,21 @@ _LEAST_CONFIDENT = 20
 
 def summary(run: Results) -> Section:
     record, found = run.record, findings(run)
-    seconds = f"{record['seconds']['train']:,.1f} s"
+    seconds, pace = record["seconds"]["train"], record["images_per_second"]
     cards = {
-        "Training time": seconds,
-        "Pictures a second": f"{record['images_per_second']:,.0f}",
+        **({"Training time": f"{seconds:,.1f} s"} if seconds else {}),
+        **({"Pictures a second": f"{pace:,.0f}"} if pace else {}),
         "Parameters": f"{run.parameters:,}",
     }
+    took = f" in {seconds:,.1f} s" if seconds else ""
     if run.split:
         score = run.scores[run.split]
-        lead = f"{metrics.headline(score, run.split)}, trained in {seconds}."
+        lead = f"{metrics.headline(score, run.split)}{took and f', trained{took}'}."
         accuracy = score["accuracy"]
         cards = {"Accuracy": f"{accuracy:.2%}", "Error rate": f"{1 - accuracy:.2%}", **cards}
     else:
         lead = (
-            f"Trained on {counted(record['data']['counts']['train'], 'picture')} in {seconds}, "
+            f"Trained on {counted(record['data']['counts']['train'], 'picture')}{took}, "
             "and not scored: no labelled pictures were held out."
         )
     return Section(
@@ -38,26 +39,40 @@ def summary(run: Results) -> Section:
         [
             Lead(lead),
             _before_fine_tuning(run),
-            _most_confused_pair(run),
+            most_confused_pair(run),
             None
             if run.split
             else "For a score, set validation above 0 or give labelled test_data.",
             Cards(cards),
+            _origin(run),
+            *(Note("Note", note, warning=True) for note in record["notes"]),
             *(Note(finding.title, finding.text, warning=True) for finding in found),
-            None if found else _no_findings(run),
+            None if found or record["notes"] else _no_findings(run),
             _scores(run) if run.split else None,
         ],
     )
 
 
+def _origin(run: Results) -> Note | None:
+    if run.record["origin"] == "recorded":
+        return Note(
+            "Not trained by digit_keras",
+            "This model was trained by its owner's code, and recorded afterwards. Its scores are "
+            "fair only if it was never trained on the validation or test pictures.",
+        )
+    if runs := run.record.get("blend_of"):
+        return Note("A blend", f"It averages the probabilities of these runs: {', '.join(runs)}.")
+    return None
+
+
 def _before_fine_tuning(run: Results) -> str | None:
-    before = (run.record["scores_before"] or {}).get(run.split)
+    before = run.score_before
     if not (run.split and before):
         return None
     return f"Before fine-tuning: {metrics.headline(before, run.split)}."
 
 
-def _most_confused_pair(run: Results) -> str | None:
+def most_confused_pair(run: Results) -> str | None:
     pairs = metrics.confused_pairs(run.confusion)
     if pairs.empty:
         return None
@@ -78,8 +93,8 @@ def _scores(run: Results) -> Table:
         name = split + (
             ", out of fold" if split != "test" and run.record["config"]["folds"] else ""
         )
-        if before.get(split):
-            rows[f"{name}, before fine-tuning"] = before[split]
+        if earlier := before.get(split):
+            rows[f"{name}, before fine-tuning"] = earlier
             name += ", after"
         rows[name] = score
     table = pd.DataFrame(
@@ -131,14 +146,16 @@ def submission(run: Results, evidence: Evidence) -> Section:
 
 
 def _not_the_competition(run: Results, rows: int) -> list[Note | Code]:
+    again = {
+        "trained": command(run.record, data="digit-recognizer.zip", test_data=None),
+        "recorded": 'data = digit_keras.load_dataset("digit-recognizer.zip")',
+        "blended": "digit-keras train --data digit-recognizer.zip",
+    }[run.record["origin"]]
     return [
         Note(
             "This is not the competition's submission",
             f"Its {rows:,} rows are for MNIST's own test set, and Kaggle's Digit Recognizer has "
             "28,000 in another order. To enter it, train on Kaggle's data:",
         ),
-        Code(
-            "kaggle competitions download -c digit-recognizer\n"
-            + command(run.record, data="digit-recognizer.zip", test_data=None)
-        ),
+        Code(f"kaggle competitions download -c digit-recognizer\n{again}"),
     ]

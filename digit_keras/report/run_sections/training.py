@@ -60,13 +60,26 @@ def augmentation(run: Results, evidence: Evidence) -> Section:
             Tile(copy, "The same picture, warped", ["warped"]),
         )
     ]
-    text = (
-        f"Training pictures were randomly warped, at strength {run.record['config']['augment']:g}, "
-        "so that the model learns the shapes and not the particular pictures."
-        if tiles
-        else "None: the model was trained on the pictures as they are."
+    strength, purpose = (
+        run.record["config"]["augment"],
+        "learns the shapes and not the particular pictures",
     )
+    if elsewhere := _trained_elsewhere(run):
+        return Section("augmentation", "Augmentation", [elsewhere])
+    if not tiles:
+        text = "None: the model was trained on the pictures as they are."
+    elif isinstance(strength, str):
+        text = f"Training pictures went through your {strength.strip('<>')}, so that the model {purpose}."
+    else:
+        text = f"Training pictures were randomly warped, at strength {strength:g}, so that the model {purpose}."
     return Section("augmentation", "Augmentation", [text, Gallery(tiles) if tiles else None])
+
+
+def _trained_elsewhere(run: Results) -> str | None:
+    return {
+        "recorded": "Not known: the training was not ours.",
+        "blended": "A blend has none of its own. See the reports of its runs.",
+    }.get(run.record["origin"])
 
 
 def model(run: Results) -> Section:
@@ -86,6 +99,12 @@ def model(run: Results) -> Section:
         f"model.keras averages an ensemble of {members} of them." if members > 1 else "",
         "It averages over shifted copies of each picture." if record["config"]["tta"] else "",
     ]
+    if record["origin"] == "blended":
+        sentences = [f"model.keras averages {members} networks. These are the first one's layers."]
+    if record["own_code"]:
+        sentences.append(
+            f"It opens only where this code is registered: {', '.join(record['own_code'])}."
+        )
     return Section("model", "Model", [" ".join(sentences), Table(layers, bars=["Parameters"])])
 
 
@@ -94,12 +113,44 @@ def _shape(shape: list[int | None] | None) -> str:
 
 
 def training(run: Results) -> Section:
-    config, members = run.record["config"], run.record["members"]
+    if run.history.empty:
+        return Section("training", "Training", [_trained_elsewhere(run)])
+    members, ours = run.record["members"], run.record["origin"] == "trained"
+    sentences = (
+        _describe_training(run) if ours else ["The training was not ours. This is its history."]
+    )
+    charts = [
+        Chart(
+            partial(lambda metric, ax: plots.training_curves(run.history, metric, ax=ax), metric),
+            alt=f"Curves of {metric} against epochs. history.csv has the numbers.",
+            caption=metric.capitalize(),
+        )
+        for metric in ("loss", "accuracy")
+        if run.history[metric].notna().any()
+    ]
+    return Section(
+        "training",
+        "Training",
+        [" ".join(sentences), Row(*charts), _members(run) if len(members) > 1 else None],
+    )
+
+
+def _describe_training(run: Results) -> list[str]:
+    config, members, recipe = run.record["config"], run.record["members"], run.recipe
+    last = run.history["epoch"].max()
     sentences = [f"Epochs: {config['epochs']:g}, in batches of {config['batch_size']:,}."]
+    if config["callbacks"] and last < config["epochs"] - 0.01:
+        sentences.append(f"A callback stopped the training after {last:.3g}.")
+    if own := [
+        name
+        for name in ("optimizer", "loss")
+        if name in run.record["keras_objects"].get("compile options", ())
+    ]:
+        sentences.append(f"It used your own {' and '.join(own).replace('optimizer', 'optimiser')}.")
     if len(members) > 1:
         sentences.append("The curves are the members' mean, and the bands their range.")
-    elif members[0]["kept_epoch"] < 0.999 * run.history["epoch"].max():
-        sentences.append(f"The weights kept are those of epoch {members[0]['kept_epoch']:.3g}.")
+    elif (kept := members[0]["kept_epoch"] or last) < 0.999 * last:
+        sentences.append(f"The weights kept are those of epoch {kept:.3g}.")
     else:
         sentences.append("The last weights were kept.")
     if run.history["val_loss"].isna().all():
@@ -111,25 +162,13 @@ def training(run: Results) -> Section:
         )
         if config["augment"]:
             sentences.append("Training pictures are warped, which makes them the harder ones.")
-    if config["recipe"] == "tuned":
+    if recipe["label_smoothing"]:
         sentences.append("The loss includes label smoothing, so it cannot reach zero.")
-        if config["epochs"] > 1:
-            sentences.append(
-                "Later epochs dwell on the hardest pictures, so the training curves may step back."
-            )
-    charts = [
-        Chart(
-            partial(lambda metric, ax: plots.training_curves(run.history, metric, ax=ax), metric),
-            alt=f"Curves of {metric} against epochs. history.csv has the numbers.",
-            caption=metric.capitalize(),
+    if recipe["hard_share"] and config["epochs"] > 1:
+        sentences.append(
+            "Later epochs dwell on the hardest pictures, so the training curves may step back."
         )
-        for metric in ("loss", "accuracy")
-    ]
-    return Section(
-        "training",
-        "Training",
-        [" ".join(sentences), Row(*charts), _members(run) if len(members) > 1 else None],
-    )
+    return sentences
 
 
 def _members(run: Results) -> Table:
@@ -139,8 +178,8 @@ def _members(run: Results) -> Table:
             "Seed": str(member["seed"]),
             "Fold": member["fold"],
             "Epoch kept": member["kept_epoch"],
-            "Seconds": float(member["seconds"]),
-            "Host": member["worker"]["host"],
+            "Seconds": member["seconds"],
+            "Host": (member["worker"] or {}).get("host"),
         }
         for number, member in enumerate(run.record["members"])
     )

@@ -1,30 +1,30 @@
-"""Getting a run folder to oneself: a new one, or the one where this same run was begun."""
+"""Locking a run folder, and moving results into it all at once."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from digit_keras.errors import RunError
 from digit_keras.files import DRAFT_PREFIX
 from digit_keras.records.destinations import making_folders, new_folder
-from digit_keras.records.run_folder import Record, RunFolder
+from digit_keras.records.run_folder import RunFolder
+from digit_keras.records.schema import Manifest
 
-# These say where and how a run is made, not what it is. Fingerprints stand for the paths.
-_INCIDENTAL = {"data", "test_data", "start_from", "device", "workers", "run_name", "reports_dir"}
 _LOCK = ".lock"
 
 
 @contextmanager
-def claim(intent: Record) -> Iterator[RunFolder]:
-    """Lock the folder for the run that `intent` begins to record.
+def locked_folder(
+    manifest: Manifest, differences: Callable[[RunFolder], list[str]]
+) -> Iterator[RunFolder]:
+    """Lock the folder for the run that `manifest` describes, and clear away what a stop left.
 
-    A folder with a run.json is only handed out if it holds this same run, finished or not.
+    A folder that holds a run, finished or not, is refused if that run has `differences`.
     """
-    folder = RunFolder(_make_folder(intent["config"]))
+    folder = RunFolder(_make_folder(manifest))
     if not folder.record_path.exists() and _has_other_files(folder.path):
         raise RunError(f"{folder.path} has files in it but is not a run. Choose another run_name.")
     lock = FileLock(folder.path / _LOCK)
@@ -35,8 +35,11 @@ def claim(intent: Record) -> Iterator[RunFolder]:
             f"Another process is at work in {folder.path}. Wait for it, or choose another run_name."
         ) from None
     try:
-        if folder.record_path.exists():
-            _refuse_another_run(folder, intent)
+        if folder.record_path.exists() and (found := differences(folder)):
+            raise RunError(
+                f"{folder.path} holds another run, which differs in: {', '.join(found)}. "
+                "Choose another run_name, or delete that folder."
+            )
         for draft in folder.path.rglob(f"{DRAFT_PREFIX}*"):
             draft.unlink()
         if folder.is_done:
@@ -60,7 +63,7 @@ def staged_results(folder: RunFolder) -> Iterator[RunFolder]:
     """
     stage = RunFolder(folder.checkpoints_path / "results")
     shutil.rmtree(stage.path, ignore_errors=True)
-    stage.path.mkdir()
+    stage.path.mkdir(parents=True)
     try:
         yield stage
         lateness = {stage.submission_path: 1, stage.record_path: 2}
@@ -71,7 +74,8 @@ def staged_results(folder: RunFolder) -> Iterator[RunFolder]:
     shutil.rmtree(folder.checkpoints_path, ignore_errors=True)
 
 
-def _make_folder(config: Record) -> Path:
+def _make_folder(manifest: Manifest) -> Path:
+    config = manifest["config"]
     if not config["run_name"]:
         return new_folder(config["reports_dir"], None, config["arch"])
     path = Path(config["reports_dir"], config["run_name"])
@@ -82,27 +86,3 @@ def _make_folder(config: Record) -> Path:
 
 def _has_other_files(path: Path) -> bool:
     return any(not entry.name.startswith(".") for entry in path.iterdir())
-
-
-def _identity(record: Record) -> dict[str, Any]:
-    settings = {name: value for name, value in record["config"].items() if name not in _INCIDENTAL}
-    data = {f"the {part} data": hash_ for part, hash_ in record["data"]["fingerprints"].items()}
-    models = {
-        "the layers of arch": record["arch_fingerprint"],
-        "the model in start_from": record["parent_fingerprint"],
-    }
-    return settings | data | models
-
-
-def _refuse_another_run(folder: RunFolder, intent: Record) -> None:
-    there, here = _identity(folder.record), _identity(intent)
-    differences = [
-        f"{name} ({there.get(name)} there, {value} now)" if name in intent["config"] else name
-        for name, value in here.items()
-        if there.get(name) != value
-    ]
-    if differences:
-        raise RunError(
-            f"{folder.path} holds another run, which differs in: {', '.join(differences)}. "
-            "Choose another run_name, or delete that folder."
-        )

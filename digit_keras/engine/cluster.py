@@ -1,29 +1,35 @@
-"""The workers of a Dask cluster. They share no disk with us, so everything travels by message."""
+"""A Dask cluster as an `Executor`. Its workers share no disk with us.
+
+Unlike Dask's own executor, it sends the pictures to each worker once, and reports progress.
+"""
 
 import time
 import uuid
-from concurrent.futures import BrokenExecutor, CancelledError, Future
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import distributed
 
-from digit_keras.engine.workers.task import Data, Tell, train_packed
+from digit_keras.engine.jobs import Pool
 from digit_keras.errors import SettingError
 from digit_keras.records.checkpoint import Checkpoint
 
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 20
-_SECONDS_BETWEEN_NEWS = 0.5
+_SECONDS_BETWEEN_EVENTS = 0.5
 
 
-class Cluster:
+class _JobFuture(Future[Checkpoint]):
+    progress: tuple[float, float | None] = 0, None
+
+
+class ClusterExecutor(Executor):
     def __init__(self, address: str) -> None:
         self._address = address
         self._name = f"digit-keras-{uuid.uuid4().hex}"
-        self._tells: list[Tell] = []
-
-    def __enter__(self) -> Self:
+        self._futures: list[_JobFuture] = []
         try:
             client = distributed.Client(
                 self._address, timeout=_CONNECT_SECONDS, set_as_default=False
@@ -36,29 +42,26 @@ class Cluster:
         with ExitStack() as on_error:
             self._client = on_error.enter_context(client)
             self._wait_for_a_worker()
-            client.subscribe_topic(self._name, self._pass_on)
+            client.subscribe_topic(self._name, self._note_progress)
             on_error.pop_all()
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._tells and self._client.status == "running":
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        if self._futures and self._client.status == "running":
             # The scheduler may have gone, or a worker may never have taken the data.
             with suppress(OSError, KeyError, ValueError):
                 self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
-    def start(self, parcel: bytes, data: Data, tell: Tell) -> Future[Checkpoint]:
-        self._tells.append(tell)
-        if len(self._tells) == 1:
-            self._hand_out(data)
-        number = len(self._tells) - 1
+    def submit(self, fit: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        """Queue `fit(job, pool, on_progress)`, given a job and the pool that all the jobs share."""
+        (job, pool), number = args, len(self._futures)
+        self._futures.append(local := _JobFuture())
+        if number == 0:
+            self._send(pool)
         remote = self._client.submit(
-            _train, parcel, self._name, number, pure=False, priority=-number
+            _on_worker, fit, job, self._name, number, pure=False, priority=-number
         )
-        local: Future[Checkpoint] = Future()
-        local.add_done_callback(
-            lambda _: remote.release()
-        )  # or Dask retrains it if its worker dies
+        local.add_done_callback(lambda _: remote.release())  # or Dask may train it again
         remote.add_done_callback(partial(_fetch, local))
         return local
 
@@ -71,18 +74,18 @@ class Cluster:
                 f"`dask worker {self._address} --nthreads 1`."
             ) from None
 
-    def _hand_out(self, data: Data) -> None:
+    def _send(self, pool: Pool) -> None:
         try:
-            self._client.register_plugin(_Holder(data), name=self._name)
+            self._client.register_plugin(_Holder(pool), name=self._name)
         except Exception as error:  # Dask keeps only the text of a worker's ImportError
             raise SettingError(
                 f"A worker of {self._address} cannot take the jobs ({error}). Install the same "
                 "digit_keras for the scheduler and for every worker."
             ) from None
 
-    def _pass_on(self, event: tuple[float, Any]) -> None:
-        _, (number, *news) = event
-        self._tells[number](*news)
+    def _note_progress(self, event: tuple[float, Any]) -> None:
+        _, (number, share, loss) = event
+        self._futures[number].progress = share, loss
 
 
 def _fetch(local: Future[Checkpoint], remote: distributed.Future) -> None:
@@ -99,21 +102,21 @@ def _fetch(local: Future[Checkpoint], remote: distributed.Future) -> None:
 class _Holder(distributed.WorkerPlugin):
     """Dask sends a plugin to each worker once, and to any that joins or restarts later."""
 
-    def __init__(self, data: Data) -> None:
-        self.data = data
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
 
 
-def _train(parcel: bytes, name: str, number: int) -> Checkpoint:
+def _on_worker(fit: Callable[..., Checkpoint], job: bytes, name: str, number: int) -> Checkpoint:
     worker, due = distributed.get_worker(), 0.0
 
-    def tell(share: float, loss: float | None) -> None:
+    def on_progress(share: float, loss: float | None) -> None:
         nonlocal due
         if name not in worker.plugins:
             raise CancelledError("The run has stopped.")  # Dask cannot stop a running job itself
         if time.monotonic() >= due:
             worker.log_event(name, [number, share, loss])
-            due = time.monotonic() + _SECONDS_BETWEEN_NEWS
+            due = time.monotonic() + _SECONDS_BETWEEN_EVENTS
 
     holder = worker.plugins[name]
     assert isinstance(holder, _Holder)
-    return train_packed(parcel, holder.data, tell)
+    return fit(job, holder.pool, on_progress)

@@ -1,0 +1,77 @@
+"""Scoring a finished run on new labelled pictures."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from digit_keras.analysis import metrics
+from digit_keras.analysis.predictions import prediction_table, split_scores
+from digit_keras.analysis.results import Results
+from digit_keras.api.arguments import AnyPath
+from digit_keras.api.showing import Page
+from digit_keras.data.identity import picture_hashes
+from digit_keras.data.pictures import Pictures
+from digit_keras.data.sources import Source, check_test_labels, read_pictures
+from digit_keras.errors import DataError
+from digit_keras.records.destinations import PAGE_TITLES, page_path
+from digit_keras.report.evaluation_report import evaluation_sections
+
+if TYPE_CHECKING:
+    from digit_keras.api.run import Run
+
+
+class Evaluation(Page):
+    """A run's score on new pictures. In a notebook it displays its page.
+
+    Attributes:
+        score: As in `run.scores`: `accuracy`, `errors`, `count`, `interval` and more.
+        accuracy: The share that is read correctly.
+        predictions: A row for each picture, as in `run.predictions`.
+        mistakes: The misread pictures, as in `run.mistakes`.
+        seen_before: How many pictures were not scored, because the run trained on them.
+        path: The page's file, if `out` named one.
+    """
+
+    def __init__(self, run: "Run", pictures: Pictures, seen_before: int, path: Path | None) -> None:
+        probabilities, none = run.probabilities(pictures.pixels), pictures.take(np.zeros(0, int))
+        self.predictions = prediction_table(none, pictures, probabilities, run.classes)
+        record = run.record
+        record["scores"] = split_scores(self.predictions, probabilities, run.classes)
+        record["data"]["bundled"] = False
+        results = Results(record, pd.DataFrame(), self.predictions)
+        self.score, self.seen_before = results.scores["test"], seen_before
+        self.accuracy = self.score["accuracy"]
+        evidence = {"hard_rows": np.arange(len(pictures)), "hard_pixels": pictures.pixels}
+        self.mistakes = results.mistakes(evidence)
+        sections = evaluation_sections(results, evidence, self._left_out)
+        super().__init__(
+            path, PAGE_TITLES["evaluate"], sections, f"{run.name} on {pictures.source}"
+        )
+
+    @property
+    def _left_out(self) -> str:
+        pictures = metrics.counted(self.seen_before, "picture")
+        return f"Not scored, because the run trained on them: {pictures}." * bool(self.seen_before)
+
+    def __str__(self) -> str:
+        return f"{metrics.headline(self.score, 'test')}. {self._left_out}".strip()
+
+
+def evaluate(run: "Run", data: Source | Pictures, out: AnyPath | None = None) -> Evaluation:
+    path = None if out is None else page_path(out, run.path.parent, "evaluate")
+    pictures = read_pictures(data)
+    if pictures.labels is None:
+        raise DataError(
+            f"{pictures.source} has no labels, so it cannot be scored. Give a label column, one "
+            "subfolder for each class, or (pixels, labels); or use predict."
+        )
+    check_test_labels(pictures, run.classes, f"the run {run.name}")
+    seen = np.isin(picture_hashes(pictures.pixels), run.folder.arrays("seen")["hashes"])
+    if seen.all():
+        raise DataError(
+            f"{run.name} was trained on every picture in {pictures.source}, so a score would "
+            "flatter it. Give pictures that are new to it."
+        )
+    return Evaluation(run, pictures.take(~seen), int(seen.sum()), path)

@@ -1,0 +1,210 @@
+"""From a plan to a job for each member, checking the user's Keras objects on the way."""
+
+import copy
+import inspect
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from digit_keras.engine import compiling
+from digit_keras.engine.inference import members_of
+from digit_keras.engine.jobs import Job
+from digit_keras.engine.plan import Plan, low_rate_notes, make_plan
+from digit_keras.errors import SettingError
+from digit_keras.input_pipeline import check_augmentation
+from digit_keras.network.blueprint import (
+    Blueprint,
+    blueprint_of_own,
+    compile_options_of,
+    model_from,
+)
+from digit_keras.network.devices import find_device
+from digit_keras.network.own_code import Serialised, digest, remember
+from digit_keras.network.surgery import with_new_head
+from digit_keras.records.schema import Manifest
+
+_TRIAL_PICTURES = 128
+_OWN_PLACES = ("log_dir", "filepath", "filename")  # of TensorBoard, ModelCheckpoint and CSVLogger
+
+
+def build(plan: Plan) -> tuple[Plan, Manifest, list[Job]]:
+    """Everything up to training. The jobs lack only their place in a run folder."""
+    given = plan.config
+    seeds = [
+        _member_seed(given.seed, n) for n in range(len(plan.split.parts) * (given.members or 1))
+    ]
+    # This process needs no GPU of its own to drive a cluster's.
+    remote = given.device == "gpu" and not isinstance(given.workers, int)
+    with find_device("auto" if remote else given.device).scope():
+        archs, compiled = _architectures(plan, seeds)
+        own = archs[0] if isinstance(archs[0], Blueprint) and not plan.parent else None
+        plan, options = _with_compile_options(plan, archs[0], compiled)
+        if augment := given.keras_objects.get("augment"):
+            augment = Serialised.of("augment", augment)
+            check_augmentation(augment.copy())
+    plan = replace(plan, notes=plan.notes + _check_callbacks(plan))
+
+    slots = product(enumerate(plan.split.parts), range(given.members or 1))
+    jobs = [
+        Job(
+            arch=archs[member % len(archs)],
+            classes=plan.dataset.classes,
+            recipe=plan.recipe,
+            seed=seeds[member],
+            fold=fold if given.folds else None,
+            train_rows=train_rows,
+            validation_rows=validation_rows,
+            balance=given.balance,
+            device=given.device,
+            precision=given.precision,
+            compile_options=options,
+            augment=augment,
+            callbacks=tuple(given.callbacks or ()),
+        )
+        for member, ((fold, (train_rows, validation_rows)), _) in enumerate(slots)
+    ]
+    manifest = plan.manifest()
+    manifest["arch_fingerprint"] = own.fingerprint() if own else None
+    described = {
+        "compile options": options and options.describe(),
+        "augment": augment and augment.describe(),
+        "callbacks": [_describe(callback) for callback in given.callbacks or ()],
+    }
+    manifest["keras_objects"] = {name: value for name, value in described.items() if value}
+    return plan, manifest, jobs
+
+
+def own_callbacks(job: Job, label: str) -> Job:
+    """Where several jobs train, each gets copies, and they write to places of their own."""
+    copies = tuple(map(copy.copy, job.callbacks))
+    for callback, name in product(copies, _OWN_PLACES):
+        if isinstance(place := getattr(callback, name, None), str | Path):
+            path = Path(place)
+            own = path / label if name == "log_dir" else path.with_name(f"{label}-{path.name}")
+            setattr(callback, name, str(own))
+    for callback in copies:
+        callback.set_params(None)
+        callback._model = None  # an earlier fit's, which need not travel
+    return replace(job, callbacks=copies)
+
+
+def trial_pictures(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """A few training pictures, from 0 to 1, and their class numbers."""
+    rows = np.random.default_rng(0).permutation(plan.split.parts[0][0])[:_TRIAL_PICTURES]
+    pictures = plan.split.pool.take(rows)
+    return pictures.pixels[..., None] / np.float32(255), pictures.class_numbers(
+        plan.dataset.classes
+    )
+
+
+def _member_seed(seed: int, member: int) -> int:
+    """Not seed + member, or the ensembles of neighbouring seeds would share members."""
+    return int(np.random.SeedSequence([seed, member]).generate_state(1)[0] >> 1)
+
+
+def _architectures(
+    plan: Plan, seeds: list[int]
+) -> tuple[Sequence[str | Blueprint], dict[str, Any]]:
+    """What the members start from, in turn, and what the user compiled it with."""
+    arch, classes = plan.config.arch, plan.dataset.classes
+    if isinstance(arch, str):
+        return [arch], {}
+    blueprints, trial = [], trial_pictures(plan)
+    if plan.parent:
+        for seed, (network, interface) in zip(seeds, members_of(plan.parent.folder), strict=False):
+            if plan.parent.classes != classes:
+                keras.utils.set_random_seed(seed)
+                network = with_new_head(network, plan.parent.classes, classes)
+            outputs = network(interface.inputs(trial[0])).shape[-1]
+            blueprints.append(Blueprint.of(network, interface, outputs))
+        return blueprints, {}
+    assert arch is not None
+    for seed in seeds:
+        keras.utils.set_random_seed(seed)
+        model = model_from(arch, len(classes))
+        blueprints.append(blueprint_of_own(model, len(classes), *trial))
+    if not blueprints[0].build().trainable_weights:
+        raise SettingError("arch has no weights to train. Set trainable=True on its last layer.")
+    remember(blueprints[0].layers.code)
+    return blueprints, compile_options_of(model)
+
+
+def _with_compile_options(
+    plan: Plan, arch: str | Blueprint, compiled: dict[str, Any]
+) -> tuple[Plan, Serialised | None]:
+    """Settings come first, then what the model was compiled with, then the recipe."""
+    given, classes = plan.config, len(plan.dataset.classes)
+    config = replace(
+        given,
+        optimizer=given.optimizer or compiled.get("optimizer"),
+        loss=given.loss or compiled.get("loss"),
+    )
+    names = ("metrics", "weighted_metrics", "loss_weights", "run_eagerly", "jit_compile")
+    options = {name: compiled[name] for name in names if compiled.get(name)}
+    options |= {n: v for n, v in config.keras_objects.items() if n in ("optimizer", "loss")}
+    if keras.backend.backend() != "tensorflow":
+        options.pop("jit_compile", None)  # there it is Keras's default, not the user's choice
+    if isinstance(arch, Blueprint) and not plan.parent:
+        fitted = make_plan(config, plan.dataset, plan.split, trained=arch.trained)
+        plan = replace(fitted, config=given)
+    notes = list(plan.notes)
+
+    if config.loss:
+        outputs = classes if isinstance(arch, str) else arch.outputs
+        targets = compiling.targets_for(config.loss, classes, outputs)
+        if given.loss and compiled.get("loss"):
+            earlier = compiling.targets_for(compiled["loss"], classes, outputs)
+            if earlier.shape != targets.shape and options.pop("metrics", None):
+                notes.append("The model's metrics take another form of label than loss: left out.")
+    if optimizer := options.get("optimizer"):
+        if given.learning_rate and not isinstance(optimizer.get_config()["learning_rate"], float):
+            raise SettingError(
+                "The optimiser follows a schedule, so learning_rate would go unused. Leave it out."
+            )
+        if hasattr(optimizer, "_exclude_from_weight_decay"):
+            notes.append("The optimiser's copy decays all weights: Keras copies no exclusions.")
+    serialised = Serialised.of("optimizer or loss", options) if options else None
+    return replace(plan, notes=notes), serialised
+
+
+def _check_callbacks(plan: Plan) -> list[str]:
+    """Refuse callbacks that could not act, and return notes on the others."""
+    notes = []
+    for callback in plan.config.callbacks or ():
+        name, monitor = type(callback).__name__, str(getattr(callback, "monitor", ""))
+        watches = getattr(callback, "save_best_only", True)
+        if watches and monitor.startswith("val_") and not len(plan.validation_rows):
+            raise SettingError(
+                f"{name} watches {monitor}, but nothing is held out. Set validation above 0, "
+                "or have it watch 'loss'."
+            )
+        if isinstance(callback, keras.callbacks.BackupAndRestore):
+            raise SettingError(
+                "BackupAndRestore would restore one member over another. Leave it out: a run "
+                "keeps its own checkpoints, and goes on from them under the same run_name."
+            )
+        scheduler = isinstance(callback, keras.callbacks.LearningRateScheduler)
+        if scheduler and plan.recipe.optimizer == "muon":
+            takes_rate = len(inspect.signature(callback.schedule).parameters) > 1
+            rate = callback.schedule(1, *[plan.recipe.learning_rate] * takes_rate)
+            notes += low_rate_notes(f"{name}'s rate", float(rate))
+    return notes
+
+
+def _describe(callback: keras.callbacks.Callback) -> dict[str, Any]:
+    """Callbacks have no config, so the attributes that are named as their arguments stand in."""
+    described: dict[str, Any] = {"class_name": type(callback).__name__}
+    for name in inspect.signature(type(callback)).parameters:
+        value = vars(callback).get(name)
+        if isinstance(value, float):
+            described[name] = str(abs(value))  # EarlyStopping turns min_delta's sign as it runs
+        elif isinstance(value, str | int) and name not in (*_OWN_PLACES, "verbose"):
+            described[name] = value
+        elif inspect.isfunction(value):
+            described[name] = digest(value)
+    return described

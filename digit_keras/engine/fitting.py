@@ -1,0 +1,233 @@
+"""Training one network with `model.fit`. Every architecture, member and fold goes through here."""
+
+import math
+import os
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+
+from digit_keras import input_pipeline, models
+from digit_keras.data.continental import are_western_digits, continental_copies
+from digit_keras.engine import callbacks, compiling
+from digit_keras.engine.jobs import Job, OnProgress, Pool
+from digit_keras.engine.sampler import Sampler
+from digit_keras.environment import retracing_unreported
+from digit_keras.input_pipeline import Augmentation, Examples
+from digit_keras.layers import RandomWarp
+from digit_keras.network import structure
+from digit_keras.network.assembly import Member
+from digit_keras.network.devices import Device, find_device
+from digit_keras.network.first_weights import set_first_weights
+from digit_keras.network.interface import Interface, Tensor
+from digit_keras.optimizers import OneCycle
+from digit_keras.recipes import WARP_AMOUNTS
+from digit_keras.records.checkpoint import Checkpoint
+
+# Each point of the history costs a validation, so long runs get fewer for each epoch.
+_EPOCHS_TO_POINTS = (3, 14, 2000), (12, 56, 2000)
+_CURVE_PICTURES = 2000
+# Several steps to a call spare Python's time, but take longer to trace.
+_STEPS_PER_CALL, _FEWEST_STEPS_TO_GAIN = 32, 500
+
+
+def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) -> Checkpoint:
+    """Train from the job's last checkpoint to the end."""
+    state, started = Checkpoint.load(job.checkpoint_path), time.perf_counter()
+    if state.finished:
+        return state
+    recipe, device = job.recipe, find_device(job.device)
+    pixels, labels = _training_pictures(job, pool)
+    sampler = Sampler(recipe, labels, job.seed, balance=job.balance)
+    timing = _timing(job, sampler)
+    state.steps = timing.steps
+    if state.step:
+        sampler.state = state.sampler
+
+    with device.scope(), retracing_unreported():
+        keras.utils.set_random_seed(job.seed)
+        model, interface = member = new_member(job)
+        if isinstance(job.arch, str):
+            set_first_weights(model, recipe.first_weights, pixels, job.seed)
+        structure.keep_outputs_alive(model)
+        structure.keep_statistics_fresh(model, timing.steps)
+        precision = _set_precision(model, job, device)
+        augment = augmentation_layer(job) if sampler.augments else None
+        targets, sample_losses = _compile(member, job, timing, sampler.batch_size, augment)
+
+        transform = partial(_transform, augment and Augmentation(augment), interface)
+        if device.kind == "gpu" and keras.backend.backend() == "tensorflow":
+            transform = _moved_into_train_step(transform, model)
+        upcoming = partial(sampler.upcoming, timing.steps_per_point, timing.steps)
+        examples = Examples(pixels, labels, targets)
+
+        model.fit(
+            input_pipeline.epochs_of(examples, transform, upcoming, timing.steps_per_point),
+            validation_data=_validation_data(job, pool, targets, interface),
+            validation_batch_size=input_pipeline.VALIDATION_BATCH,
+            steps_per_epoch=timing.steps_per_point,
+            epochs=math.ceil(timing.steps / timing.steps_per_point),
+            initial_epoch=len(state.history),
+            callbacks=[
+                callbacks.Progress(state, sampler.batch_size, started, on_progress),
+                callbacks.Sampling(sampler, sample_losses),
+                *_annealing(job, state),
+                *job.callbacks,
+                callbacks.History(state, job, timing.steps_per_epoch),
+                callbacks.Checkpoints(state, job, sampler, augment),
+            ],
+            shuffle=False,
+            verbose=0,
+        )
+    used = {"backend": keras.backend.backend(), "kind": device.kind, "device": device.name}
+    return _finished(state, model, job, used | {"precision": precision})
+
+
+def new_member(job: Job) -> Member:
+    if isinstance(job.arch, str):
+        return Member(getattr(models, job.arch)(len(job.classes)), Interface())
+    return Member(job.arch.build(), job.arch.interface)
+
+
+def augmentation_layer(job: Job) -> keras.Layer:
+    if job.augment:
+        return job.augment.copy()
+    return RandomWarp(
+        **{name: getattr(job.recipe, name) for name in (*WARP_AMOUNTS, "keep_aspect")}
+    )
+
+
+def _training_pictures(job: Job, pool: Pool) -> Pool:
+    everything = len(job.train_rows) == len(pool[1])
+    rows = slice(None) if everything else job.train_rows  # a slice copies nothing
+    pixels, labels = pool[0][rows], pool[1][rows]
+    if not (job.recipe.continental and are_western_digits(pixels, labels, job.classes)):
+        return pixels, labels
+    copies, originals = continental_copies(pixels, labels, job.seed)
+    return np.concatenate([pixels, copies]), np.concatenate([labels, labels[originals]])
+
+
+class _Timing(NamedTuple):
+    steps: int
+    steps_per_epoch: float
+    steps_per_point: int
+    """What `fit` takes for an epoch. It ends with a point of the history, and maybe a checkpoint."""
+    steps_per_call: int
+
+
+def _timing(job: Job, sampler: Sampler) -> _Timing:
+    epochs, per_epoch = job.recipe.epochs, sampler.steps_per_epoch
+    if job.callbacks:  # They expect whole epochs, and to hear of every step.
+        whole = math.ceil(per_epoch)
+        return _Timing(math.ceil(epochs * whole), whole, whole, 1)
+    steps = math.ceil(epochs * per_epoch)
+    points = np.interp(epochs, *_EPOCHS_TO_POINTS)
+    per_point = max(1, int(steps / points))
+    calls = per_point if steps < _FEWEST_STEPS_TO_GAIN else math.ceil(per_point / _STEPS_PER_CALL)
+    per_call = per_point // calls
+    return _Timing(per_call * round(steps / per_call), per_epoch, per_call * calls, per_call)
+
+
+def _set_precision(model: keras.Model, job: Job, device: Device) -> str:
+    """Returns the Keras dtype policy that the model now computes in."""
+    dtype = job.precision
+    if dtype == "auto":
+        policies = {layer.dtype_policy.name for layer in structure.leaves(model)} - {"float32"}
+        # Own code may mix in float32 constants, and a model's own policy stands.
+        own_code = not isinstance(job.arch, str) and job.arch.layers.code
+        if policies or own_code or not job.recipe.low_precision:
+            return min(policies, default="float32")
+        dtype = device.fastest_dtype
+    policy = "float32" if dtype == "float32" else f"mixed_{dtype}"
+    structure.set_precision(model, policy)
+    return policy
+
+
+def _compile(
+    member: Member, job: Job, timing: _Timing, batch_size: int, augment: keras.Layer | None
+) -> tuple[np.ndarray, compiling.SampleLosses | None]:
+    """Returns what the loss takes for each class, and the metric that mining reads, if any."""
+    (model, interface), recipe, classes = member, job.recipe, len(job.classes)
+    options: dict[str, Any] = job.compile_options.copy() if job.compile_options else {}
+    outputs = classes if isinstance(job.arch, str) else job.arch.outputs
+    if "optimizer" not in options:
+        steps = None if job.callbacks else timing.steps
+        options["optimizer"] = compiling.optimizer_of(recipe, steps)
+    elif recipe.learning_rate:
+        options["optimizer"].learning_rate = recipe.learning_rate
+    if "loss" in options:
+        targets = compiling.targets_for(options["loss"], classes, outputs)
+    else:
+        options["loss"] = compiling.loss_of(recipe, interface, outputs)
+        targets = np.eye(classes, dtype="float32")[:, -outputs:]
+
+    options["metrics"] = compiling.with_accuracy(options.get("metrics"), targets, interface)
+    sample_losses = None
+    if recipe.hard_share:
+        sample_losses = compiling.SampleLosses(options["loss"], timing.steps_per_point * batch_size)
+        options["metrics"].append(sample_losses)
+    if not options.get("jit_compile"):
+        options["jit_compile"] = _gains_from_xla(model, job, augment)
+    model.compile(**options, steps_per_execution=timing.steps_per_call)
+    model.optimizer.build(model.trainable_variables)  # or the step would be traced twice
+    return targets, sample_losses
+
+
+def _gains_from_xla(model: keras.Model, job: Job, augment: keras.Layer | None) -> bool | str:
+    if keras.backend.backend() != "tensorflow":
+        return "auto"
+    layers = [*model._flatten_layers(), *(augment._flatten_layers() if augment else [])]
+    return find_device(job.device).kind == "gpu" and all(layer.supports_jit for layer in layers)
+
+
+def _transform(
+    augment: Augmentation | None, interface: Interface, pixels: Tensor, strengths: Tensor = None
+) -> Tensor:
+    return interface.inputs(augment(pixels, strengths) if augment else pixels)
+
+
+def _moved_into_train_step(transform: Callable[..., Tensor], model: keras.Model) -> Any:
+    """tf.data runs on the CPU, so it only passes on what `train_step` transforms on the device."""
+    train_step = model.train_step
+    model.train_step = lambda batch: train_step((transform(*batch[0]), batch[1]))
+    return lambda pixels, strengths: (pixels, strengths)
+
+
+def _validation_data(job: Job, pool: Pool, targets: np.ndarray, interface: Interface) -> Any:
+    """A sample is enough to draw a curve, but choices are made on all the validation data."""
+    rows = job.validation_rows
+    if not len(rows):
+        return None
+    if not (job.recipe.keep_best or job.callbacks):
+        rows = np.random.default_rng(0).permutation(rows)[:_CURVE_PICTURES]
+    inputs = interface.inputs(pool[0][rows, ..., None] / np.float32(255))
+    return input_pipeline.in_batches(keras.ops.convert_to_numpy(inputs), targets[pool[1][rows]])
+
+
+def _annealing(job: Job, state: Checkpoint) -> list[keras.callbacks.Callback]:
+    """Keras lets no callback set a rate that follows a schedule, so this one is a callback too."""
+    if not (job.callbacks and job.recipe.anneal):
+        return []
+    return [callbacks.Annealing(OneCycle(compiling.peak_rate(job.recipe), state.steps), state)]
+
+
+def _finished(state: Checkpoint, model: keras.Model, job: Job, used: dict[str, str]) -> Checkpoint:
+    if not state.weights:
+        state.weights, state.kept_epoch = model.get_weights(), state.history[-1]["epoch"]
+    for callback in job.callbacks:
+        if getattr(callback, "restore_best_weights", False) and callback.best_weights is not None:
+            state.kept_epoch = state.history[callback.best_epoch]["epoch"]
+        if (monitor := getattr(callback, "monitor", None)) and monitor not in state.history[-1]:
+            state.notes.append(
+                f"{type(callback).__name__} did nothing: it watches {monitor!r}, which the logs "
+                "lack. Use 'val_loss' or 'val_accuracy', or compile the model with that metric."
+            )
+    for weight in state.weights:
+        callbacks.refuse_divergence(weight)
+    worker = {"host": socket.gethostname(), "process": os.getpid()}
+    return replace(state, finished=True, variables=[], sampler=[], worker=worker, device=used)

@@ -1,0 +1,39 @@
+"""One member's training as a value, which can be sent to any worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from digit_keras.recipes import Recipe
+
+if TYPE_CHECKING:
+    from digit_keras.network.blueprint import Blueprint
+    from digit_keras.network.own_code import Serialised
+
+Pool = tuple[np.ndarray, np.ndarray]
+"""The pixels and class numbers that all the jobs draw on."""
+OnProgress = Callable[[float, float | None], None]
+"""Takes the share of a job that is done, and its latest loss."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Job:
+    arch: "str | Blueprint"
+    classes: list[str]
+    recipe: Recipe
+    seed: int
+    train_rows: np.ndarray
+    validation_rows: np.ndarray
+    fold: int | None = None
+    balance: bool = False
+    device: str = "auto"
+    precision: str = "auto"
+    compile_options: "Serialised | None" = None
+    """The user's arguments for `model.compile`. The recipe gives the others."""
+    augment: "Serialised | None" = None
+    callbacks: tuple[Any, ...] = ()
+    checkpoint_path: Path | None = None
+    """Where to keep checkpoints and go on from, if the worker can reach the run folder."""

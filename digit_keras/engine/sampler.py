@@ -1,0 +1,75 @@
+"""The order in which pictures are trained on, with hard-example mining.
+
+It follows from the seed and the losses alone, so a run goes on from a checkpoint as if it had never
+stopped.
+"""
+
+import numpy as np
+
+from digit_keras.data.splits import balanced_rows
+from digit_keras.recipes import Recipe
+
+_EASY_PER_HARD = 0.3
+_STEPS_BEFORE_MINING = 64  # until then, the hard pictures are just the unlearnt classes
+_BALANCING_STRENGTH = 0.6
+
+
+class Sampler:
+    """Deals out samples: the training pictures, and any augmented copies of them."""
+
+    def __init__(self, recipe: Recipe, labels: np.ndarray, seed: int, *, balance: bool) -> None:
+        self._recipe, self._seed = recipe, seed
+        rows = balanced_rows(labels, self._random(0)) if balance else np.arange(len(labels))
+        strengths = np.full((recipe.copies, len(rows)), recipe.augment, "float32")
+        if recipe.copies > 1:
+            strengths[0] = 0
+        strengths[:, len(labels) :] = recipe.augment or _BALANCING_STRENGTH
+        self._rows, self._strengths = np.tile(rows, recipe.copies), strengths.ravel()
+
+        self.augments = bool(strengths.any())
+        self.batch_size = min(recipe.batch_size, len(self._rows))
+        self.steps_per_epoch = len(self._rows) / self.batch_size
+        self._step = self._passes = 0
+        self._queue = np.zeros(0, "int32")  # samples that are shuffled and wait their turn
+        self._losses = np.full(len(self._rows), np.nan, "float32")  # when last trained on
+
+    def upcoming(self, steps: int, total_steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The next steps' rows, and the strength of each one's augmentation, as (steps, batch)."""
+        # Batches run on from one pass into the next, so no picture is dropped at an epoch's end.
+        while len(self._queue) < steps * self.batch_size:
+            self._queue = np.concatenate([self._queue, self._next_pass()])
+            self._passes += 1
+        samples = self._queue[: steps * self.batch_size].reshape(steps, -1)
+        strengths = self._strengths[samples]
+        if fade := self._recipe.fade:
+            left = 1 - (self._step + 1 + np.arange(steps, dtype="float32")) / (total_steps + 1)
+            strengths *= np.clip(left / fade, 0, 1)[:, None]
+        return self._rows[samples].astype("int32"), strengths
+
+    def advance(self, steps: int, losses: np.ndarray | None = None) -> None:
+        """Move past steps that were taken, given their per-sample losses if they are known."""
+        samples, self._queue = np.split(self._queue, [steps * self.batch_size])
+        self._step += steps
+        if losses is not None:
+            self._losses[samples] = losses
+
+    @property
+    def state(self) -> list[np.ndarray]:
+        return [np.array([self._step, self._passes]), self._queue, self._losses]
+
+    @state.setter
+    def state(self, arrays: list[np.ndarray]) -> None:
+        counters, self._queue, self._losses = arrays
+        self._step, self._passes = counters.tolist()
+
+    def _random(self, *purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, *purpose])
+
+    def _next_pass(self) -> np.ndarray:
+        random, share = self._random(1, self._passes), self._recipe.hard_share
+        samples = random.permutation(len(self._losses)).astype("int32")
+        if not share or self._step < _STEPS_BEFORE_MINING:
+            return samples
+        hard = self._losses[samples] >= np.nanquantile(self._losses, 1 - share, method="higher")
+        lucky = random.random(len(samples)) < _EASY_PER_HARD * share / (1 - share)
+        return samples[hard | lucky]

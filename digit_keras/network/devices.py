@@ -1,0 +1,88 @@
+"""Finding the device to train on, which `keras.ops` leaves to each backend."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+
+from digit_keras.environment import cpu_has_bfloat16, native_output_hidden
+from digit_keras.errors import SettingError
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str  # "cpu" or "gpu"
+    name: str
+    fastest_dtype: str
+
+    def scope(self) -> AbstractContextManager[Any]:
+        # Each backend takes an accelerator by default, even one that `gpus` leaves out.
+        # Not "cpu:0": PyTorch would copy each variable to it, and Keras then fails on dropout.
+        return keras.device("cpu") if self.kind == "cpu" else nullcontext()
+
+
+def find_device(choice: str) -> Device:
+    """The device for the setting `auto`, `cpu` or `gpu`."""
+    if (backend := keras.backend.backend()) not in _GPU_FINDERS:
+        raise SettingError(
+            f"Keras's {backend} backend cannot train. "
+            f"Set KERAS_BACKEND to one of: {', '.join(_GPU_FINDERS)}."
+        )
+    if choice != "cpu" and (found := gpus()):
+        name, generation = found[0]
+        # Tensor cores came with float16 in generation 7 (the T4), and gained bfloat16 in 8.
+        dtype = "bfloat16" if generation >= 8 else "float16" if generation == 7 else "float32"
+        return Device("gpu", name, dtype)
+    if choice == "gpu":
+        raise SettingError(
+            f"device is 'gpu', but {backend} finds no GPU. Use device 'auto', "
+            "or install the CUDA libraries with digit_keras's `gpu` extra."
+        )
+    return Device("cpu", "CPU", "bfloat16" if _cpu_gains_from_bfloat16() else "float32")
+
+
+def gpus() -> list[tuple[str, int]]:
+    """Each GPU's name and CUDA generation."""
+    return _GPU_FINDERS[keras.backend.backend()]()
+
+
+def _tensorflow_gpus() -> list[tuple[str, int]]:
+    import tensorflow as tf
+
+    if not tf.test.is_built_with_gpu_support():
+        return []  # XLA cannot compile for a plug-in's GPU, such as Apple's
+    with native_output_hidden():
+        found = tf.config.get_visible_devices("GPU")
+    details = map(tf.config.experimental.get_device_details, found)
+    return [(d.get("device_name", "GPU"), d.get("compute_capability", [0])[0]) for d in details]
+
+
+def _jax_gpus() -> list[tuple[str, int]]:
+    import jax
+
+    cards = [device for device in jax.local_devices() if device.platform == "gpu"]
+    majors = [getattr(card, "compute_capability", "").split(".")[0] for card in cards]
+    return [
+        (card.device_kind, int(major) if major.isdigit() else 0)
+        for card, major in zip(cards, majors, strict=True)
+    ]
+
+
+def _torch_gpus() -> list[tuple[str, int]]:
+    from torch import cuda
+
+    cards = range(cuda.device_count() if cuda.is_available() else 0)
+    return [(cuda.get_device_name(i), cuda.get_device_capability(i)[0]) for i in cards]
+
+
+_GPU_FINDERS = {"tensorflow": _tensorflow_gpus, "jax": _jax_gpus, "torch": _torch_gpus}
+
+
+def _cpu_gains_from_bfloat16() -> bool:
+    if keras.backend.backend() != "tensorflow":
+        return False
+    # Without oneDNN, which only this private function tells of, bfloat16 is far slower.
+    from tensorflow.python.util._pywrap_util_port import IsMklEnabled
+
+    return cpu_has_bfloat16() and bool(IsMklEnabled())

@@ -1,0 +1,54 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from digit_keras.engine.sampler import Sampler
+from digit_keras.recipes import Recipe, named_recipe
+
+
+def dealt(recipe, labels, loss_of=np.zeros_like, balance=False):
+    """All the rows, and the strength of each one's warp."""
+    sampler = Sampler(recipe, np.asarray(labels), seed=0, balance=balance)
+    steps, parts = math.ceil(recipe.epochs * sampler.steps_per_epoch), []
+    for _ in range(steps):
+        parts.append(sampler.upcoming(1, steps))
+        sampler.advance(1, loss_of(parts[-1][0]).ravel())
+    return tuple(np.concatenate(part).ravel() for part in zip(*parts, strict=True))
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.integers(2, 300), st.integers(1, 64), st.integers(1, 3))
+def test_each_epoch_holds_each_picture_once(count, batch_size, epochs):
+    recipe = replace(named_recipe("classic", "mlp"), epochs=epochs, batch_size=batch_size)
+    rows, _ = dealt(recipe, np.zeros(count))
+    assert 0 <= len(rows) - epochs * count < batch_size
+    assert (np.sort(rows[: epochs * count].reshape(epochs, -1)) == np.arange(count)).all()
+
+
+def test_a_classic_epoch_holds_each_picture_once_as_it_is_and_three_times_warped():
+    rows, strengths = dealt(replace(named_recipe("classic", "big"), epochs=1), np.zeros(160))
+    warped = strengths == 1
+    assert (np.bincount(rows[~warped]) == 1).all() and (np.bincount(rows[warped]) == 3).all()
+
+
+def test_the_warp_fades_out_over_its_share_of_the_run():
+    _, strengths = dealt(Recipe(epochs=1, batch_size=1, augment=2, fade=0.5), np.zeros(99))
+    np.testing.assert_allclose(strengths[[0, 49, 74, 98]], [2, 2, 1, 0.04], rtol=1e-4)
+
+
+def test_after_one_whole_pass_hard_pictures_come_up_more_often():
+    recipe = Recipe(epochs=6, batch_size=10)
+    rows, _ = dealt(recipe, np.zeros(2000), loss_of=lambda rows: rows)
+    assert sorted(rows[:2000]) == list(range(2000))
+    counts = np.bincount(rows)
+    assert counts[-200:].mean() > 3 * counts[:200].mean() > 3
+
+
+def test_balance_fills_a_rare_class_with_warped_copies_even_with_augment_off():
+    labels = np.array([0] * 90 + [1] * 10)
+    rows, strengths = dealt(Recipe(epochs=1, batch_size=10, augment=0), labels, balance=True)
+    assert np.bincount(labels[rows]).tolist() == [90, 90]
+    assert labels[rows[strengths > 0]].tolist() == [1] * 80
