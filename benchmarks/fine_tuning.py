@@ -27,9 +27,11 @@ def main(parent: str, folder: str) -> None:
             record = dk.train(
                 start_from=parent, data=data, test_data=test_data, seed=seed, reports_dir=scratch
             ).record
+        before, after = (record["scores_before"] or {})["test"], record["scores"]["test"]
+        assert before and after
         return {
-            "before": record["scores_before"]["test"]["accuracy"],
-            "accuracy": record["scores"]["test"]["accuracy"],
+            "before": before["accuracy"],
+            "accuracy": after["accuracy"],
             "seconds": record["seconds"]["train"],
         }
 

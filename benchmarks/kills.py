@@ -29,7 +29,13 @@ from digit_keras.files import DRAFT_PREFIX
 from digit_keras.records.checkpoint import Checkpoint
 
 # Dropout, warps and two members: each has state that a careless resume would lose.
-SETTINGS = {"arch": "medium", "members": 2, "epochs": 3, "device": "cpu", "run_name": "run"}
+SETTINGS: dict[str, Any] = {
+    "arch": "medium",
+    "members": 2,
+    "epochs": 3,
+    "device": "cpu",
+    "run_name": "run",
+}
 COMPARED = ("predictions.csv", "submission.csv")
 # As a share of an unbroken run. Each attempt goes on from the last, so kills reach every stage.
 LONGEST_LIFE = 0.6
@@ -40,9 +46,9 @@ def train(data: Path, reports: Path) -> None:
     sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a kill would leak
     load_keras()
-    from digit_keras.engine import training
+    from digit_keras.engine import callbacks
 
-    with mock.patch.multiple(training, _FIRST_CHECKPOINT_SECONDS=0, _TRAINING_PER_CHECKPOINT=4):
+    with mock.patch.multiple(callbacks, _FIRST_CHECKPOINT_SECONDS=0, _TRAINING_PER_CHECKPOINT=4):
         dk.train(**SETTINGS, data=data, reports_dir=reports)
 
 
@@ -52,7 +58,7 @@ def attempt(data: Path, reports: Path, life: float | None = None, ctrl_c: bool =
     context: Any = multiprocessing.get_context("forkserver" if forks else "spawn")
     # Otherwise most of the time, and most of the kills, would go to imports.
     context.set_forkserver_preload(
-        ["digit_keras.engine.pipeline", "digit_keras.report.run_report", "nbconvert"]
+        ["digit_keras.engine.evaluation", "digit_keras.report.run_report", "nbconvert"]
     )
     process = context.Process(target=train, args=(data, reports))
     process.start()
@@ -101,7 +107,7 @@ def ended_the_same(run: Path, unbroken: Path) -> bool:
 
 
 def duration(run: Path) -> float:
-    return sum(dk.open_run(run).record["seconds"].values())
+    return sum(json.loads((run / "run.json").read_bytes())["seconds"].values())
 
 
 def try_kills(kills: int, seed: int, ctrl_c: bool, scratch: Path) -> bool:
@@ -135,7 +141,7 @@ def try_kills(kills: int, seed: int, ctrl_c: bool, scratch: Path) -> bool:
 
 def checkpoint_cost(arch: str, scratch: Path) -> None:
     """Time the checkpoints of a run on all of MNIST, at their usual pace."""
-    from digit_keras.engine.learner import Learner
+    from digit_keras.engine.callbacks import Checkpoints
 
     spent: list[float] = []
 
@@ -150,8 +156,9 @@ def checkpoint_cost(arch: str, scratch: Path) -> None:
 
         return mock.patch.object(owner, name, call)
 
-    with timed(Learner, "state"), timed(Checkpoint, "save"):
+    with timed(Checkpoints, "on_epoch_end"):
         seconds = dk.train(arch=arch, reports_dir=scratch).record["seconds"]["train"]
+    assert seconds
     print(
         f"Checkpoints of {arch} on MNIST took {sum(spent):.3f} s: "
         f"{sum(spent) / seconds:.2%} of {seconds:.1f} s of training"

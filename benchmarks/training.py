@@ -26,9 +26,9 @@ _AGAINST_PEER = _SCORES | {"Range": "{worst:.2%} to {top:.2%}", "Time in P": "{i
 _MATMUL_RATE = """
 import json, time
 import keras
-from digit_keras.network.backend import find_device
+from digit_keras.network.devices import find_device
 
-dtype = keras.DTypePolicy(find_device("auto").fastest_precision).compute_dtype
+dtype = find_device("auto").fastest_dtype
 square, times = keras.ops.cast(keras.random.normal((2048, 2048)), dtype), []
 for _ in range(20):
     start = time.perf_counter()

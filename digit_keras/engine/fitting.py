@@ -33,7 +33,7 @@ from digit_keras.records.checkpoint import Checkpoint
 _EPOCHS_TO_POINTS = (3, 14, 2000), (12, 56, 2000)
 _CURVE_PICTURES = 2000
 # Several steps to a call spare Python's time, but take longer to trace.
-_STEPS_PER_CALL, _FEWEST_STEPS_TO_GAIN = 32, 500
+_STEPS_PER_CALL, _FEWEST_STEPS_TO_GAIN = 32, 150
 
 
 def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) -> Checkpoint:

@@ -16,6 +16,8 @@ from digit_keras.data.pictures import INPUT_SHAPE
 INPUT, OUTPUT = "pixels", "probabilities"
 _SIGNATURE = [tf.TensorSpec((None, *INPUT_SHAPE), tf.float32, name=INPUT)]
 _ONNX_OPSET = 17
+# These scale the pixels and join the members. In eight bits, small values would round to zero.
+_KEPT_IN_FLOAT = ["REDUCE_MAX", "LESS", "SELECT_V2", "MUL", "ADD", "SOFTMAX", "LOGISTIC", "LOG"]
 
 Runner = Callable[[np.ndarray], np.ndarray]
 
@@ -52,7 +54,21 @@ def _write_onnx(model: keras.Model, path: Path, pictures: np.ndarray) -> None:
     import tf2onnx
 
     function = _traced(lambda pixels: {OUTPUT: model(pixels, training=False)})
-    tf2onnx.convert.from_function(function, _SIGNATURE, opset=_ONNX_OPSET, output_path=str(path))
+    tf2onnx.convert.from_function(
+        function,
+        _SIGNATURE,
+        opset=_ONNX_OPSET,
+        custom_op_handlers={"Erfc": (_erfc_as_erf, ["Erfc"])},
+        output_path=str(path),
+    )
+
+
+def _erfc_as_erf(graph: Any, node: Any, name: str, args: Any) -> None:
+    """TensorFlow's GELU uses erfc, which ONNX lacks: it is 1 - erf."""
+    erf = graph.make_node("Erf", node.input[:1])
+    one = graph.make_const(f"{name}/one", np.float32(1))
+    node.type = "Sub"
+    graph.replace_inputs(node, [one.output[0], erf.output[0]])
 
 
 def _load_onnx(path: Path) -> Runner:
@@ -68,10 +84,16 @@ def _write_litert(model: keras.Model, path: Path, pictures: np.ndarray, *, int8:
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         # Keras's own export also allows TensorFlow's operations, which a phone does not have.
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
-        if int8:
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
-            converter.representative_dataset = lambda: ([picture[None]] for picture in pictures)
-        path.write_bytes(converter.convert())
+        path.write_bytes(_quantised(converter, pictures) if int8 else converter.convert())
+
+
+def _quantised(converter: Any, pictures: np.ndarray) -> bytes:
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([picture[None]] for picture in pictures)
+    # Only the debugger can keep chosen operations in float.
+    options = tf.lite.experimental.QuantizationDebugOptions(denylisted_ops=_KEPT_IN_FLOAT)
+    debugger = tf.lite.experimental.QuantizationDebugger(converter=converter, debug_options=options)
+    return debugger.get_nondebug_quantized_model()
 
 
 def _load_litert(path: Path) -> Runner:

@@ -24,7 +24,7 @@ def test_folds_of_one_model_object_cannot_predict_random_labels(train, mnist):
     model, labels = perceptron(), np.random.default_rng(0).integers(0, 10, 300)
     before = keras.models.clone_model(model)
     before.set_weights(model.get_weights())
-    run = train(lambda classes: model, data=(mnist["x_train"][:300], labels), folds=3, epochs=40)
+    run = train(lambda classes: model, data=(mnist["x_train"][:300], labels), folds=3, epochs=25)
     assert run.history.groupby("member")["accuracy"].last().min() > 0.9
     assert run.scores["validation"]["accuracy"] < 0.18
     assert same_weights(model, before) and not model.compiled

@@ -38,7 +38,7 @@ def test_the_gpu_path_learns_and_leaves_a_float32_network(
 
     monkeypatch.setattr(keras.Sequential, "fit", watched_fit)
     monkeypatch.setattr(fitting, "find_device", lambda _: Device("gpu", "stand-in", dtype))
-    run = dk.train(arch=every_kind_of_layer, data=small_data, epochs=3, reports_dir=tmp_path)
+    run = dk.train(arch=every_kind_of_layer, data=small_data, epochs=8, reports_dir=tmp_path)
 
     [model] = fitted
     assert model.layers[1].compute_dtype == dtype

@@ -20,8 +20,16 @@ pytest.importorskip("tf2onnx")
 def ensemble(small_data, tmp_path_factory):
     def normalised(classes):
         convolution = [layers.Conv2D(8, 5, strides=3), layers.BatchNormalization(momentum=0.7)]
-        head = [layers.ReLU(), layers.Dropout(0.2), layers.Flatten(), layers.Dense(classes)]
-        return keras.Sequential([keras.Input((28, 28, 1)), *convolution, *head])
+        head = [layers.Activation("gelu"), layers.Dropout(0.2), layers.Flatten()]
+        return keras.Sequential(
+            [
+                keras.Input((28, 28, 1)),
+                layers.RandomRotation(0.01),
+                *convolution,
+                *head,
+                layers.Dense(classes, "softmax"),
+            ]
+        )
 
     settings = {"members": 2, "tta": True, "epochs": 2, "augment": 0}
     reports = tmp_path_factory.mktemp("reports")
@@ -36,7 +44,9 @@ def test_an_ensemble_answers_as_its_run_did(ensemble, mnist, tmp_path, capfd, na
     assert str(out) in str(export) and "against Keras" in str(export)
     assert list(out.parent.iterdir()) == [out]
 
-    found = FORMATS[name].load(out)(mnist["x_test"][:333, ..., None].astype("float32"))
+    pixels = mnist["x_test"][:333, ..., None].astype("float32")
+    pixels[::2] /= 255
+    found = FORMATS[name].load(out)(pixels)
     own = ensemble.predictions.query("split == 'test'").filter(like="p_").to_numpy()[:333]
     np.testing.assert_allclose(found, own, atol=0.15 if int8 else 1e-4)
     if name.startswith("litert"):
