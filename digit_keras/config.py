@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from numbers import Integral
 from operator import attrgetter
 from os import PathLike
@@ -125,6 +126,8 @@ class Config:
     reports_dir: str | PathLike[str] = _setting("reports", converters.path, "Where run folders go")
 
     def __post_init__(self) -> None:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        object.__setattr__(self, "_given", given)
         for setting in fields(self):
             name, value = setting.name, getattr(self, setting.name)
             if value is not None:
@@ -147,6 +150,10 @@ class Config:
             if name not in SETTINGS:
                 raise unknown("setting", name, SETTINGS)
         return cls(**settings)
+
+    def changed(self, settings: Mapping[str, Any]) -> Self:
+        """Like `dataclasses.replace`, but what was left to its default is still not given."""
+        return self.from_settings({**vars(self)["_given"], **settings})
 
     @property
     def arch_name(self) -> str:
@@ -211,6 +218,7 @@ class Config:
 
 def name_of_own(arch: object) -> str:
     """What to call a user's model, or the function that builds it."""
+    arch = arch.func if isinstance(arch, partial) else arch
     name = getattr(arch, "__name__", None) or getattr(arch, "name", "")
     # Keras numbers the names that it makes up, so they differ from one call to the next.
     name = re.sub(r"\W", "", name if hasattr(arch, "__name__") else re.sub(r"_\d+$", "", name))

@@ -40,7 +40,7 @@ def native_output_hidden() -> Iterator[None]:
 
 @contextmanager
 def retracing_unreported() -> Iterator[None]:
-    """TensorFlow takes each new model's first trace for one more of the same function, and warns."""
+    """TensorFlow takes each new model's first trace for a retracing, and warns of it."""
 
     def is_news(record: logging.LogRecord) -> bool:
         return "triggered tf.function retracing" not in record.getMessage()

@@ -186,17 +186,23 @@ class _Batches(keras.utils.PyDataset):
         self,
         examples: Examples,
         transform: Callable[..., Tensor],
-        plan: Callable[[], Any],
+        next_epoch: Callable[[], tuple[np.ndarray, ...]],
         steps: int,
     ) -> None:
         super().__init__()
-        self._examples, self._transform, self._plan, self._steps = examples, transform, plan, steps
+        self._examples, self._transform, self._steps = examples, transform, steps
+        self._next_epoch = next_epoch
+        self._epoch: tuple[np.ndarray, ...] = ()
+
+    def on_epoch_begin(self) -> None:
+        self._epoch = ()
 
     def __len__(self) -> int:
         return self._steps
 
     def __getitem__(self, step: int) -> tuple[Tensor, np.ndarray]:
-        rows, *more = (part[step] for part in self._plan())
+        self._epoch = self._epoch or self._next_epoch()
+        rows, *more = (part[step] for part in self._epoch)
         pixels, labels, targets = vars(self._examples).values()
         tensors = map(ops.convert_to_tensor, [pixels[rows, ..., None] / np.float32(255), *more])
         return self._transform(*tensors), targets[labels[rows]]

@@ -20,7 +20,7 @@ class Muon(keras.optimizers.Optimizer):
     """Momentum, with each kernel's update orthogonalised, so that it learns in all directions.
 
     Unlike `keras.optimizers.Muon`, it also takes convolution kernels, where it helps most. The
-    last of several kernels, the biases and all other weights get Adam, at a small share of the rate.
+    last of several kernels, and all other weights, get Adam at a small share of the rate.
 
     Args:
         learning_rate: A number or a schedule. It is far above Adam's usual: try 0.02 to 0.1.

@@ -18,7 +18,7 @@ def show(sections: Mapping[str, Section], keys: Sequence[str]) -> None:
 
 
 class Page:
-    """Sections, written to the HTML file at `path` if there is one. In a notebook it displays them all."""
+    """Sections, and the HTML file at `path` if there is one. In a notebook it displays them."""
 
     def __init__(
         self, path: Path | None, title: str, sections: Sequence[Section], subtitle: str

@@ -62,9 +62,7 @@ def train(config: Config | None = None, /, **settings: Any) -> Run:
     """
     if config is not None and not isinstance(config, Config):
         raise converters.impossible("The first argument", config, "a dk.Config; name the others")
-    [outcome] = train_together(
-        [Config.from_settings(vars(config) | settings if config else settings)]
-    )
+    [outcome] = train_together([(config or Config()).changed(settings)])
     if isinstance(outcome, TrainingError):
         raise outcome
     return outcome

@@ -31,7 +31,7 @@ _ROWS, _COLUMNS = _AXIS[:, None, None], _AXIS[None, :, None]
 
 
 def are_western_digits(pixels: np.ndarray, labels: np.ndarray, classes: list[str]) -> bool:
-    """Whether the 1s, 7s and 9s look like MNIST's. Other scripts and clothes use those names too."""
+    """Whether the 1s, 7s and 9s look like MNIST's. Other data sets use those names too."""
     if classes != list("0123456789") or len(np.unique(labels)) < len(classes):
         return False
     samples = [pixels[np.flatnonzero(labels == digit)[:300]] for digit in range(10)]

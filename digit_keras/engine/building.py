@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import keras
 import numpy as np
 
 from digit_keras.engine import compiling
+from digit_keras.engine.callbacks import monitor_of
 from digit_keras.engine.inference import members_of
 from digit_keras.engine.jobs import Job
 from digit_keras.engine.plan import Plan, low_rate_notes, make_plan
@@ -29,6 +31,11 @@ from digit_keras.network.surgery import with_new_head
 from digit_keras.records.schema import Manifest
 
 _TRIAL_PICTURES = 128
+_PRETRAINED = (
+    "The model was already trained, in whole or in part, and this run goes on from a copy of it. "
+    "It is given pixels from 0 to {}: if it knows another scale, start it with a Rescaling layer. "
+    "If it has seen the validation or test pictures, which we cannot tell, their scores flatter it."
+)
 _OWN_PLACES = ("log_dir", "filepath", "filename")  # of TensorBoard, ModelCheckpoint and CSVLogger
 
 
@@ -144,19 +151,26 @@ def _with_compile_options(
         optimizer=given.optimizer or compiled.get("optimizer"),
         loss=given.loss or compiled.get("loss"),
     )
-    names = ("metrics", "weighted_metrics", "loss_weights", "run_eagerly", "jit_compile")
+    names = ("metrics", "weighted_metrics", "loss_weights", "run_eagerly")
     options = {name: compiled[name] for name in names if compiled.get(name)}
     options |= {n: v for n, v in config.keras_objects.items() if n in ("optimizer", "loss")}
-    if keras.backend.backend() != "tensorflow":
-        options.pop("jit_compile", None)  # there it is Keras's default, not the user's choice
     if isinstance(arch, Blueprint) and not plan.parent:
+        pretrained = _PRETRAINED.format(arch.interface.input_scale)
         fitted = make_plan(config, plan.dataset, plan.split, trained=arch.trained)
-        plan = replace(fitted, config=given)
+        plan = replace(
+            fitted, config=given, notes=[pretrained] * arch.has_trained_parts() + fitted.notes
+        )
     notes = list(plan.notes)
 
     if config.loss:
         outputs = classes if isinstance(arch, str) else arch.outputs
         targets = compiling.targets_for(config.loss, classes, outputs)
+        logits = isinstance(arch, Blueprint) and arch.interface.outputs == "logits"
+        if logits and compiling.wants_probabilities(config.loss):
+            notes.append(
+                "The loss takes probabilities, but the model ends without a softmax, so it will "
+                "learn little. Add one, or give the loss from_logits=True."
+            )
         if given.loss and compiled.get("loss"):
             earlier = compiling.targets_for(compiled["loss"], classes, outputs)
             if earlier.shape != targets.shape and options.pop("metrics", None):
@@ -166,6 +180,8 @@ def _with_compile_options(
             raise SettingError(
                 "The optimiser follows a schedule, so learning_rate would go unused. Leave it out."
             )
+        if optimizer.built and int(optimizer.iterations.numpy()):
+            notes.append("The optimiser's copy starts afresh, without its averages or step count.")
         if hasattr(optimizer, "_exclude_from_weight_decay"):
             notes.append("The optimiser's copy decays all weights: Keras copies no exclusions.")
     serialised = Serialised.of("optimizer or loss", options) if options else None
@@ -176,9 +192,8 @@ def _check_callbacks(plan: Plan) -> list[str]:
     """Refuse callbacks that could not act, and return notes on the others."""
     notes = []
     for callback in plan.config.callbacks or ():
-        name, monitor = type(callback).__name__, str(getattr(callback, "monitor", ""))
-        watches = getattr(callback, "save_best_only", True)
-        if watches and monitor.startswith("val_") and not len(plan.validation_rows):
+        name, monitor = type(callback).__name__, monitor_of(callback)
+        if monitor.startswith("val_") and not len(plan.validation_rows):
             raise SettingError(
                 f"{name} watches {monitor}, but nothing is held out. Set validation above 0, "
                 "or have it watch 'loss'."
@@ -198,13 +213,16 @@ def _check_callbacks(plan: Plan) -> list[str]:
 
 def _describe(callback: keras.callbacks.Callback) -> dict[str, Any]:
     """Callbacks have no config, so the attributes that are named as their arguments stand in."""
-    described: dict[str, Any] = {"class_name": type(callback).__name__}
+    described: dict[str, Any] = {
+        "class_name": type(callback).__name__,
+        "code": digest(type(callback)),
+    }
     for name in inspect.signature(type(callback)).parameters:
         value = vars(callback).get(name)
         if isinstance(value, float):
             described[name] = str(abs(value))  # EarlyStopping turns min_delta's sign as it runs
         elif isinstance(value, str | int) and name not in (*_OWN_PLACES, "verbose"):
             described[name] = value
-        elif inspect.isfunction(value):
+        elif inspect.isfunction(value) or isinstance(value, partial):
             described[name] = digest(value)
     return described

@@ -50,6 +50,12 @@ class Progress(keras.callbacks.Callback):
         self._state.seconds = time.perf_counter() - self._started
 
 
+def monitor_of(callback: keras.callbacks.Callback) -> str:
+    """The log that a user's callback acts on, if there is one."""
+    acts = getattr(callback, "save_best_only", True)
+    return str(getattr(callback, "monitor", "")) if acts else ""
+
+
 def refuse_divergence(values: Any) -> None:
     if not np.isfinite(values).all():
         raise TrainingError(
@@ -123,17 +129,24 @@ class Checkpoints(keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         self._state, self._path, self._sampler = state, job.checkpoint_path, sampler
-        self._augment = augment
+        self._augment, self._seed = augment, job.seed
         self._due = time.perf_counter() + _FIRST_CHECKPOINT_SECONDS
 
     def _variables(self) -> list[keras.Variable]:
         seeds = self._augment.variables if self._augment else []
-        return [*self.model.variables, *self.model.optimizer.variables, *seeds]
+        # Less float16's loss scale, so that a run can go on from another device's checkpoint.
+        optimizer = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
+        return [*self.model.variables, *optimizer.variables, *seeds]
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
         if self._state.step:
             for variable, value in zip(self._variables(), self._state.variables, strict=True):
                 variable.assign(value)
+
+    def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
+        if batch == 0 and keras.backend.backend() == "torch":
+            # Its dropout draws on a global generator, which no checkpoint holds.
+            keras.utils.set_random_seed(self._seed + self._state.step)
 
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         start = time.perf_counter()

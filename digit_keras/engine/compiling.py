@@ -58,8 +58,15 @@ def targets_for(loss: Any, classes: int, outputs: int) -> np.ndarray:
     )
 
 
-def with_accuracy(metrics: Any, targets: np.ndarray, interface: Interface) -> list[Any]:
-    """The user's metrics, and the one that every history has. They may ask for it as 'acc' too."""
+def wants_probabilities(loss: Any) -> bool:
+    """Whether this is one of Keras's cross-entropies, without `from_logits`."""
+    function = getattr(loss := keras.losses.get(loss), "fn", loss)
+    stock = getattr(function, "__module__", "").startswith("keras.")
+    return stock and "crossentropy" in function.__name__ and not getattr(loss, "from_logits", False)
+
+
+def with_accuracy(metrics: list[Any], targets: np.ndarray, interface: Interface) -> list[Any]:
+    """The user's metrics, and the one that every history has."""
     if targets.ndim == 1:
         accuracy = keras.metrics.SparseCategoricalAccuracy("accuracy")
     elif targets.shape[1] == 1:
@@ -67,8 +74,7 @@ def with_accuracy(metrics: Any, targets: np.ndarray, interface: Interface) -> li
         accuracy = keras.metrics.BinaryAccuracy("accuracy", threshold=threshold)
     else:
         accuracy = keras.metrics.CategoricalAccuracy("accuracy")
-    given = keras.tree.flatten(metrics or [])
-    return [accuracy, *(each for each in given if getattr(each, "name", each) != "accuracy")]
+    return [accuracy, *(each for each in metrics if getattr(each, "name", each) != "accuracy")]
 
 
 class SampleLosses(keras.Metric):

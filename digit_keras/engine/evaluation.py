@@ -17,7 +17,7 @@ from digit_keras.engine.plan import Plan
 from digit_keras.errors import TrainingError
 from digit_keras.input_pipeline import Augmentation
 from digit_keras.network import structure
-from digit_keras.network.assembly import Member, logits_model, name_members, probabilities_model
+from digit_keras.network.assembly import Member, logits_model, named_members, probabilities_model
 from digit_keras.network.devices import find_device
 from digit_keras.network.surgery import without_augmentation
 from digit_keras.records.checkpoint import Checkpoint
@@ -46,8 +46,9 @@ def evaluate(
     classes, train, validation, test = plan.dataset.classes, plan.train, plan.validation, plan.test
     first, example = members[0], train.pixels[:1, ..., None] / np.float32(255)
     layers = structure.describe(first.network, first.interface.inputs(example))
-    members = [Member(without_augmentation(network), interface) for network, interface in members]
-    name_members(members)
+    members = named_members(
+        [Member(without_augmentation(n), interface) for n, interface in members]
+    )
     ensemble = logits_model(members, tta=plan.recipe.tta)
     logits_of = predictor(ensemble)
 

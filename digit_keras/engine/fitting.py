@@ -14,6 +14,7 @@ import numpy as np
 
 from digit_keras import input_pipeline, models
 from digit_keras.data.continental import are_western_digits, continental_copies
+from digit_keras.data.pictures import INPUT_SHAPE
 from digit_keras.engine import callbacks, compiling
 from digit_keras.engine.jobs import Job, OnProgress, Pool
 from digit_keras.engine.sampler import Sampler
@@ -54,7 +55,9 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
         model, interface = member = new_member(job)
         if isinstance(job.arch, str):
             set_first_weights(model, recipe.first_weights, pixels, job.seed)
-        structure.keep_outputs_alive(model)
+        else:
+            structure.fit_value_ranges(model, interface.inputs(keras.ops.ones((1, *INPUT_SHAPE))))
+            structure.keep_outputs_alive(model)
         structure.keep_statistics_fresh(model, timing.steps)
         precision = _set_precision(model, job, device)
         augment = augmentation_layer(job) if sampler.augments else None
@@ -116,7 +119,7 @@ class _Timing(NamedTuple):
     steps: int
     steps_per_epoch: float
     steps_per_point: int
-    """What `fit` takes for an epoch. It ends with a point of the history, and maybe a checkpoint."""
+    """What `fit` takes for an epoch. It ends with a point of the history."""
     steps_per_call: int
 
 
@@ -166,13 +169,16 @@ def _compile(
         options["loss"] = compiling.loss_of(recipe, interface, outputs)
         targets = np.eye(classes, dtype="float32")[:, -outputs:]
 
-    options["metrics"] = compiling.with_accuracy(options.get("metrics"), targets, interface)
+    metrics = keras.tree.flatten(options.get("metrics", []))
+    watched = {getattr(callback, "monitor", None) for callback in job.callbacks}
+    if watched & {"acc", "val_acc"} and "acc" not in metrics:  # as older notebooks call it
+        metrics.append("acc")
+    options["metrics"] = compiling.with_accuracy(metrics, targets, interface)
     sample_losses = None
     if recipe.hard_share:
         sample_losses = compiling.SampleLosses(options["loss"], timing.steps_per_point * batch_size)
         options["metrics"].append(sample_losses)
-    if not options.get("jit_compile"):
-        options["jit_compile"] = _gains_from_xla(model, job, augment)
+    options["jit_compile"] = not options.get("run_eagerly") and _gains_from_xla(model, job, augment)
     model.compile(**options, steps_per_execution=timing.steps_per_call)
     model.optimizer.build(model.trainable_variables)  # or the step would be traced twice
     return targets, sample_losses
@@ -181,6 +187,8 @@ def _compile(
 def _gains_from_xla(model: keras.Model, job: Job, augment: keras.Layer | None) -> bool | str:
     if keras.backend.backend() != "tensorflow":
         return "auto"
+    if job.augment and job.augment.code.keys() - {keras.saving.get_registered_name(RandomWarp)}:
+        return False  # written for tf.data, where any operation will do
     layers = [*model._flatten_layers(), *(augment._flatten_layers() if augment else [])]
     return find_device(job.device).kind == "gpu" and all(layer.supports_jit for layer in layers)
 
@@ -222,7 +230,7 @@ def _finished(state: Checkpoint, model: keras.Model, job: Job, used: dict[str, s
     for callback in job.callbacks:
         if getattr(callback, "restore_best_weights", False) and callback.best_weights is not None:
             state.kept_epoch = state.history[callback.best_epoch]["epoch"]
-        if (monitor := getattr(callback, "monitor", None)) and monitor not in state.history[-1]:
+        if (monitor := callbacks.monitor_of(callback)) and monitor not in state.history[-1]:
             state.notes.append(
                 f"{type(callback).__name__} did nothing: it watches {monitor!r}, which the logs "
                 "lack. Use 'val_loss' or 'val_accuracy', or compile the model with that metric."

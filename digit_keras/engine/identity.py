@@ -35,7 +35,11 @@ def differences(plan: Plan, manifest: Manifest, folder: RunFolder) -> list[str]:
 def other_model(manifest: Manifest, folder: RunFolder) -> list[str]:
     """The same for a recorded or blended run, which is its model and its data."""
     there, here = (
-        {"the model": each["arch_fingerprint"], "the data": each["data"]["fingerprints"]}
+        {
+            "its origin": each["origin"],
+            "the model": each["arch_fingerprint"],
+            "the data": each["data"]["fingerprints"],
+        }
         for each in (folder.manifest, manifest)
     )
     return [name for name in here if there[name] != here[name]]
@@ -60,7 +64,9 @@ def _identity(record: Manifest) -> dict[str, Any]:
 def _as_format_1(identity: dict[str, Any], plan: Plan, folder: RunFolder) -> dict[str, Any]:
     """Format 1 has no recipe, and drew another split. A finished run says which that was."""
     identity = identity | {"the recipe": None}
-    if folder.is_done and not plan.config.folds:
+    if not folder.is_done:  # it starts again, so it may as well do so on today's split
+        del identity["the train data"], identity["the validation data"]
+    elif not plan.config.folds:
         predictions, pool = folder.predictions, plan.split.pool
         held_out = np.isin(
             pool.ids, predictions["id"][predictions["split"] == "validation"].tolist()

@@ -61,10 +61,8 @@ def load_model(path: Path, needed: Mapping[str, str] | None = None) -> keras.Mod
             "with the same settings and run_name, which returns this run."
         )
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return keras.saving.load_model(
-                path, own_code.custom_objects(code), compile=False, safe_mode=True
-            )
+        with own_code.code_in_scope(code), warnings.catch_warnings(action="ignore"):
+            return keras.saving.load_model(path, compile=False, safe_mode=True)
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
         raise damaged(path, error) from error
 

@@ -21,10 +21,6 @@ from digit_keras.records.run_folder import RunFolder, find_run
 from digit_keras.records.schema import FORMAT, DataRecord, Manifest
 
 _LOWEST_MUON_RATE = 0.005
-_ALREADY_TRAINED = (
-    "The model was already trained, so this run fine-tunes a copy. We cannot tell what it was "
-    "trained on: if it has seen the validation or test pictures, their scores flatter it."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +150,7 @@ def make_plan(
     trained: bool = False,
 ) -> Plan:
     """Fit the recipe to the data. `trained` says that the user's own model already is."""
-    notes = [_ALREADY_TRAINED] * trained
+    notes = []
     if parent:
         config = _inherit(config, parent)
         if parent.classes != dataset.classes:

@@ -14,10 +14,11 @@ from digit_keras.data.splits import Split
 from digit_keras.engine.building import trial_pictures
 from digit_keras.engine.evaluation import evaluate
 from digit_keras.engine.identity import other_model
+from digit_keras.engine.inference import predictor
 from digit_keras.engine.plan import Plan
 from digit_keras.errors import DataError, SettingError
-from digit_keras.network.assembly import Member
-from digit_keras.network.blueprint import blueprint_of_own
+from digit_keras.network.assembly import Member, logits_model
+from digit_keras.network.blueprint import Blueprint, blueprint_of_own
 from digit_keras.network.own_code import remember
 from digit_keras.recipes import Recipe
 from digit_keras.records.locking import locked_folder, staged_results
@@ -31,6 +32,7 @@ def record_model(config: Config, data: Dataset, history: Any, seconds: float | N
     """Score a copy of `config.arch`, a trained model, and write all of a run but its report."""
     started, plan, curves = time.perf_counter(), _plan(config, data), _curves(history)
     blueprint = blueprint_of_own(config.arch, len(data.classes), *trial_pictures(plan))
+    blueprint = _on_the_scale_of_its_history(blueprint, data, curves)
     remember(blueprint.layers.code)
     manifest = plan.manifest()
     manifest["origin"], manifest["recipe"] = "recorded", None
@@ -100,6 +102,24 @@ def _curves(history: Any) -> pd.DataFrame:
     table.columns = table.columns.astype(str).str.replace(_ACCURACY, r"\1accuracy", regex=True)
     table = table.loc[:, ~table.columns.duplicated()].assign(member=0, epoch=table.index + 1)
     return table.reindex(columns=[*dict.fromkeys([*HISTORY_COLUMNS, *table])])
+
+
+def _on_the_scale_of_its_history(
+    blueprint: Blueprint, data: Dataset, curves: pd.DataFrame
+) -> Blueprint:
+    """The scale of pixels that gives the history's last validation accuracy is the one it had."""
+    theirs = curves["val_accuracy"].dropna()
+    if not data.validation or theirs.empty:
+        return blueprint
+    labels, usual = data.validation.class_numbers(data.classes), blueprint.interface
+    for interface in (usual, replace(usual, input_scale=255 // usual.input_scale)):
+        model = logits_model([Member(blueprint.build(), interface)], tta=False)
+        right = predictor(model)(data.validation.pixels).argmax(axis=1) == labels
+        gap = abs(right.mean() - theirs.iloc[-1])
+        # Averaged or restored weights score a little differently, so a close one stands.
+        if gap < (0.03 if interface is usual else 1e-5):
+            return replace(blueprint, interface=interface)
+    return blueprint
 
 
 def _doubts(curves: pd.DataFrame, outcome: Outcome) -> list[str]:

@@ -17,7 +17,17 @@ INPUT, OUTPUT = "pixels", "probabilities"
 _SIGNATURE = [tf.TensorSpec((None, *INPUT_SHAPE), tf.float32, name=INPUT)]
 _ONNX_OPSET = 17
 # These scale the pixels and join the members. In eight bits, small values would round to zero.
-_KEPT_IN_FLOAT = ["REDUCE_MAX", "LESS", "SELECT_V2", "MUL", "ADD", "SOFTMAX", "LOGISTIC", "LOG"]
+_KEPT_IN_FLOAT = [
+    "REDUCE_MAX",
+    "LESS",
+    "SELECT_V2",
+    "MUL",
+    "DIV",
+    "ADD",
+    "SOFTMAX",
+    "LOGISTIC",
+    "LOG",
+]
 
 Runner = Callable[[np.ndarray], np.ndarray]
 

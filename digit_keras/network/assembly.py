@@ -11,7 +11,7 @@ from digit_keras.network.interface import Interface, Tensor
 
 _SHIFTS = ((-1, 0), (1, 0), (0, -1), (0, 1))
 _BRIGHTEST_FROM_0_TO_1 = 2  # resampling may overshoot 1
-_MEMBER = "member_"
+_MEMBER, _SHELL = "member_", "subclassed_member_"
 
 
 class Member(NamedTuple):
@@ -19,10 +19,17 @@ class Member(NamedTuple):
     interface: Interface
 
 
-def name_members(members: Sequence[Member]) -> None:
+def named_members(members: Sequence[Member]) -> list[Member]:
     """Copies of one model would share a name, and `networks_in` goes by these."""
-    for number, member in enumerate(members):
-        member.network.name = f"{_MEMBER}{number}"
+    named = []
+    for number, (network, interface) in enumerate(members):
+        if isinstance(network, keras.Sequential | keras.Function):
+            network.name = f"{_MEMBER}{number}"
+        else:  # a subclass's config may drop its name
+            layers_in_shell = [keras.Input(interface.input_shape), network]
+            network = keras.Sequential(layers_in_shell, name=f"{_SHELL}{number}")
+        named.append(Member(network, interface))
+    return named
 
 
 def logits_model(members: Sequence[Member], *, tta: bool) -> keras.Model:
@@ -49,7 +56,7 @@ def probabilities_model(logits: keras.Model, temperature: float) -> keras.Model:
 def blended_model(models: Sequence[keras.Model]) -> keras.Model:
     """The mean of saved models' probabilities, for pixels on either scale."""
     pixels = keras.Input(INPUT_SHAPE, name="pixels")
-    from_0_to_255 = _from_0_to_1(pixels) * 255
+    from_0_to_255 = layers.Rescaling(255, dtype="float32")(_from_0_to_1(pixels))
     for number, model in enumerate(models):
         model.name = f"run_{number}"
     return keras.Model(pixels, _mean([model(from_0_to_255) for model in models]), name="digits")
@@ -59,8 +66,13 @@ def networks_in(model: keras.Model) -> list[keras.Model]:
     """The networks inside a saved model, in the order of its members."""
     inner = [layer for layer in model.layers if isinstance(layer, keras.Model)]
     inner.sort(key=lambda layer: int(layer.name.rpartition("_")[2]))
-    nested = ([each] if each.name.startswith(_MEMBER) else networks_in(each) for each in inner)
-    return [network for networks in nested for network in networks]
+    networks = []
+    for each in inner:
+        if each.name.startswith(_MEMBER):
+            networks.append(each)
+        else:
+            networks += each.layers if each.name.startswith(_SHELL) else networks_in(each)
+    return networks
 
 
 def _from_0_to_1(pixels: Tensor) -> Tensor:

@@ -4,9 +4,11 @@ import hashlib
 import inspect
 import json
 import math
+import re
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
@@ -18,9 +20,19 @@ from digit_keras.network.interface import UNTRAINED, Interface, find_interface, 
 from digit_keras.network.own_code import Serialised, cannot_copy
 from digit_keras.network.structure import sublayers
 
-LayerState = tuple[dict[str, np.ndarray], list["LayerState"]]
-"""A layer's own variables, and the state of each layer inside it."""
 
+class LayerState(NamedTuple):
+    """What a layer's config leaves out, or may."""
+
+    variables: dict[str, np.ndarray]
+    trainable: list[bool]
+    """The layer's flag, then those of its own weights."""
+    sublayers: list["LayerState"]
+
+
+_NUMBER_OF_CLASSES = re.compile(
+    r"((n|nb|no|num|number)_?(of_)?)?(classes|labels)|class_count", re.I
+)
 _SHAPES_TO_TRY = (INPUT_SHAPE, (SIDE * SIDE,), (SIDE, SIDE))
 
 
@@ -42,19 +54,27 @@ class Blueprint:
 
     def build(self) -> keras.Model:
         """A new, uncompiled network with these weights."""
-        network = self.layers.copy()
-        if not network.built or not isinstance(network, keras.Sequential | keras.Function):
-            network(ops.zeros((1, *self.interface.input_shape)))
+        with warnings.catch_warnings(action="ignore"):  # the user has heard these of the original
+            network = self.layers.copy()
+            network(ops.zeros((1, *self.interface.input_shape)), training=False)
         _set_state(network, self.state)
         return network
+
+    def has_trained_parts(self) -> bool:
+        """Biases start out all alike."""
+        weights = self.build().weights
+        return self.trained or any(
+            "bias" in w.name and len(np.unique(w.numpy())) > 2 for w in weights
+        )
 
     def fingerprint(self) -> str:
         """A short hash of the layers, their wiring, their own code and what they have learnt."""
         digest = hashlib.sha256(json.dumps(self.layers.describe()).encode())
-        # Random first weights are left out: a script that is run again draws others.
-        network = self.build()
-        for weight in network.weights if self.trained else network.non_trainable_weights:
-            digest.update(weight.numpy().tobytes())
+        # Random first kernels are left out, since a script that is run again draws others.
+        # A part that was trained shows in its biases.
+        for weight in self.build().weights:
+            if self.trained or weight.ndim < 2 or not weight.trainable:
+                digest.update(weight.numpy().tobytes())
         return digest.hexdigest()[:16]
 
 
@@ -64,15 +84,19 @@ def model_from(arch: Callable[..., Any], classes: int) -> keras.Model:
         model = arch
     else:
         parameters = list(inspect.signature(arch).parameters.values())
-        required = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
-        # As in `def build(input_shape=(28, 28, 1), num_classes=10)` and `def build(dropout=0.2)`.
-        named = [p.name for p in parameters if "class" in p.name.lower()]
-        if len(required) > 1:
+        required = [
+            p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL
+        ]
+        # As in `def build(input_shape, num_classes=10, dropout=0.2)`.
+        given: dict[str, Any] = {name: INPUT_SHAPE for name in required if "shape" in name}
+        given |= {p.name: classes for p in parameters if _NUMBER_OF_CLASSES.fullmatch(p.name)}
+        others = [name for name in required if name not in given]
+        if len(others) > 1 or (others and given):
             raise SettingError(
-                f"arch takes {', '.join(p.name for p in required)}, but we can give it only the "
-                "number of classes. Call it yourself, and give the model as arch."
+                f"arch takes {', '.join(required)}, but we can give it only the number of classes. "
+                "Call it yourself, and give the model as arch."
             )
-        model = arch(classes) if required else arch(**dict.fromkeys(named[:1], classes))
+        model = arch(classes) if others else arch(**given)
     if not isinstance(model, keras.Model):
         raise SettingError(
             f"arch must be a Keras model, or return one, but gave {type(model).__name__}."
@@ -87,6 +111,11 @@ def blueprint_of_own(
     blueprint, network = _first_that_fits(model, classes)
     shape = blueprint.interface.input_shape
     interface = find_interface(network, shape, pictures, labels)
+    if model.built and len(network.weights) > len(model.weights) > 0:
+        raise SettingError(
+            "A layer is shared by two models inside the model, and Keras's copy would untie it. "
+            "Call that layer twice within one Functional model, or use model.fit yourself."
+        )
     if model.built and blueprint.layers.config == Serialised.of("", model, _uncompiled).config:
         ours, theirs = (interface.run(each, pictures) for each in (network, model))
         if not np.allclose(ours, theirs, rtol=1e-2, atol=1e-3, equal_nan=True):
@@ -102,7 +131,9 @@ def compile_options_of(model: keras.Model) -> dict[str, Any]:
     # The optimiser in use, whose rate may have been changed since.
     optimizer = getattr(model.optimizer, "inner_optimizer", model.optimizer)
     options = Serialised.of("The model's loss or metrics", model, keras.Model.get_compile_config)
-    return options.copy() | {"optimizer": optimizer}
+    copied = options.copy()
+    [loss] = keras.tree.flatten([copied["loss"]])  # the one output's, in a list or by its name
+    return copied | {"optimizer": optimizer, "loss": loss}
 
 
 def _first_that_fits(model: keras.Model, classes: int) -> tuple[Blueprint, keras.Model]:
@@ -166,13 +197,17 @@ def _state_of(layer: keras.Layer) -> LayerState:
     own: dict[str, Any] = {}
     if layer.built:
         layer.save_own_variables(own)
-    inside = [_state_of(each) for each in sublayers(layer, recursive=False)]
-    return {name: np.array(ops.convert_to_numpy(value)) for name, value in own.items()}, inside
+    return LayerState(
+        {name: np.array(ops.convert_to_numpy(value)) for name, value in own.items()},
+        [each.trainable for each in (layer, *layer._trainable_variables)],
+        [_state_of(each) for each in sublayers(layer, recursive=False)],
+    )
 
 
 def _set_state(layer: keras.Layer, state: LayerState) -> None:
-    own, inside = state
-    if own:
-        layer.load_own_variables(own)
-    for each, its_state in zip(sublayers(layer, recursive=False), inside, strict=False):
+    if state.variables:
+        layer.load_own_variables(state.variables)
+    for each, trainable in zip((layer, *layer._trainable_variables), state.trainable, strict=False):
+        each.trainable = trainable
+    for each, its_state in zip(sublayers(layer, recursive=False), state.sublayers, strict=False):
         _set_state(each, its_state)

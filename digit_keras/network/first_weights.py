@@ -10,7 +10,7 @@ _PATCH_PICTURES = 128
 
 
 def set_first_weights(network: keras.Model, start: str, pixels: np.ndarray, seed: int) -> None:
-    """Change the weights of one of our architectures as the recipe says. `pixels` are its training pictures."""
+    """Change the weights of one of our architectures. `pixels` are its training pictures."""
     random, weights = np.random.default_rng(seed), network.trainable_variables
     if start == "uniform":
         for kernel in (weight for weight in weights if len(weight.shape) > 1):

@@ -45,7 +45,8 @@ class Interface:
         """From pixels 0 to 1, shape (n, 28, 28, 1), to what the network takes."""
         if self.input_shape != INPUT_SHAPE:
             pictures = ops.reshape(pictures, (-1, *self.input_shape))
-        return pictures if self.input_scale == 1 else pictures * self.input_scale
+        # Not a product, which Keras 3.13 takes for sparse when it builds a model.
+        return pictures if self.input_scale == 1 else pictures / (1 / self.input_scale)
 
     def run(self, network: keras.Model, pictures: np.ndarray) -> np.ndarray:
         """The network's logits for a few pictures from 0 to 1."""
@@ -56,7 +57,9 @@ class Interface:
         """From what the network gives to a logit for each class."""
         outputs = ops.cast(outputs, "float32") if "float32" not in str(outputs.dtype) else outputs
         if outputs.shape[-1] == 1:  # the second of two classes
-            outputs = ops.concatenate([(self.outputs == "sigmoid") - outputs, outputs], axis=-1)
+            outputs = ops.concatenate(
+                [float(self.outputs == "sigmoid") - outputs, outputs], axis=-1
+            )
             return outputs / 2 if self.outputs == "logits" else ops.log(outputs + _TINY)
         return outputs if self.outputs == "logits" else ops.log(outputs + _TINY)
 
@@ -66,7 +69,7 @@ def find_interface(
 ) -> Interface:
     """`network` takes `shape`. `pictures` run from 0 to 1, and `labels` are class numbers."""
     inputs = ops.convert_to_tensor(pictures.reshape(-1, *shape))
-    scale = 255 if _shrinks_its_input(network, inputs) else 1
+    scale = 255 if _expects_raw_pixels(network, inputs) else 1
     outputs = {each: _run(network, inputs * each) for each in (scale, 10**6)}
     if not np.allclose(outputs[scale], _run(network, inputs * scale), atol=1e-3, equal_nan=True):
         raise SettingError(
@@ -94,12 +97,18 @@ def _run(network: keras.Model, inputs: Tensor) -> np.ndarray:
     return ops.convert_to_numpy(ops.cast(network(inputs, training=False), "float32"))
 
 
-def _shrinks_its_input(network: keras.Model, inputs: Tensor) -> bool:
-    """Whether pixels from 0 to 1 all but vanish on their way to the first weights."""
+def _expects_raw_pixels(network: keras.Model, inputs: Tensor) -> bool:
+    """Whether pixels from 0 to 1 all but vanish: before the first weights, or when normalised."""
     learning = [x for x in leaves(network) if x.weights and not isinstance(x, layers.Normalization)]
     with recording(learning) as calls:
         network(inputs, training=False)
-    return bool(calls) and _spread(calls[0].inputs) < 0.05 * _spread(inputs)
+    if calls and _spread(calls[0].inputs) < 0.05 * _spread(inputs):
+        return True
+    for call in calls:
+        if isinstance(call.layer, layers.BatchNormalization):
+            usual = float(np.median(call.layer.moving_variance.numpy())) ** 0.5
+            return usual > 2 and _spread(call.inputs) < 0.1 * usual
+    return False
 
 
 def _spread(batch: Tensor) -> float:

@@ -8,7 +8,7 @@ import inspect
 import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from types import CodeType, FunctionType, SimpleNamespace
@@ -51,7 +51,8 @@ class Serialised:
 
     def copy(self) -> Any:
         config = json.loads(json.dumps(self.config))  # from_config changes what it is given
-        return deserialize_keras_object(config, custom_objects=custom_objects(self.code))
+        with code_in_scope(self.code):
+            return deserialize_keras_object(config)
 
     def describe(self) -> Any:
         """The config as JSON that is the same in every process: with digests, and without names."""
@@ -108,14 +109,22 @@ def named_code(value: Any) -> Iterator[OwnCode]:
         yield code
 
 
-def custom_objects(code: Mapping[str, Any]) -> dict[str, Any]:
-    """What Keras needs in order to read a config that was written under `named_code`."""
-    return {
+@contextmanager
+def code_in_scope(code: Mapping[str, Any]) -> Iterator[None]:
+    """Let Keras read a config that was written under `named_code`."""
+    objects = {
         name: SimpleNamespace(from_config=partial(_from_config, own))
         if isinstance(own, type) and not _has_own(own, "from_config")
         else own
         for name, own in code.items()
     }
+    registered = keras.saving.get_custom_objects()  # these would come before any others
+    set_aside = {name: registered.pop(name) for name in objects if name in registered}
+    try:
+        with keras.saving.custom_object_scope(objects):
+            yield
+    finally:
+        registered.update(set_aside)
 
 
 def remember(code: Mapping[str, Any]) -> dict[str, str]:
@@ -126,7 +135,14 @@ def remember(code: Mapping[str, Any]) -> dict[str, str]:
 
 def recall(name: str, its_digest: str) -> Any:
     """The very code that a run was made with, else what Keras has by that name, else None."""
-    return _remembered.get((name, its_digest)) or keras.saving.get_registered_object(name)
+    own = _remembered.get((name, its_digest)) or keras.saving.get_registered_object(name)
+    if own and (name, its_digest) not in _remembered and digest(own) != its_digest:
+        warnings.warn(
+            f"{name} differs from the code that the run was made with, or this is another "
+            "version of Python. If it computes something else, the run's answers will be wrong.",
+            stacklevel=2,
+        )
+    return own
 
 
 def digests(code: Mapping[str, Any]) -> dict[str, str]:
@@ -141,23 +157,31 @@ def digest(own: Any) -> str:
 def _substance(value: Any, seen: set[int]) -> Any:
     if isinstance(value, str | bytes | int | float | np.generic | None):
         return value
-    if isinstance(value, np.ndarray):
-        return hashlib.sha256(value.tobytes()).hexdigest()
-    if isinstance(value, tuple):
-        return [_substance(inner, seen) for inner in value]
+    if isinstance(value, np.ndarray) or (
+        keras.ops.is_tensor(value) and not hasattr(value, "assign")
+    ):
+        with suppress(Exception):  # a tensor of a graph has no value
+            return hashlib.sha256(keras.ops.convert_to_numpy(value).tobytes()).hexdigest()
+    if isinstance(value, partial):
+        value = value.func, value.args, value.keywords
+    if isinstance(value, dict | list | tuple):
+        if id(value) in seen and isinstance(value, dict | list):  # it may hold itself
+            return None
+        inner = value.items() if isinstance(value, dict) else value
+        return [_substance(each, seen | {id(value)}) for each in inner]
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, _substance(value.co_consts, seen)
     if not isinstance(value, type | FunctionType):
         return None
     if id(value) in seen or _is_from(value, "keras", "tensorflow", "numpy", "digit_keras"):
         return value.__qualname__
-    seen.add(id(value))
+    seen = seen | {id(value)}
     if isinstance(value, type):
-        methods = [m for cls in _own_classes(value) for m in vars(cls).values()]
-        return _substance(tuple(m for m in methods if isinstance(m, FunctionType)), seen)
+        members = [item for cls in _own_classes(value) for item in vars(cls).items()]
+        return _substance([m for name, m in members if name[:2] != "__" or callable(m)], seen)
     used = inspect.getclosurevars(value)
     outside = [item for _, item in sorted({**used.globals, **used.nonlocals}.items())]
-    return _substance((value.__code__, value.__defaults__, *outside), seen)
+    return _substance((value.__code__, value.__defaults__, value.__kwdefaults__, *outside), seen)
 
 
 def _is_from(value: Any, *packages: str) -> bool:
@@ -223,7 +247,8 @@ def _config_of_attributes(part: Any) -> dict[str, Any]:
     names = {"name", *(name for init in inits for name in init.__code__.co_names)}
     if not isinstance(part, keras.Layer):
         names |= {"reduction", *vars(_blank(type(part)))} - {"_dtype_policy"}
-    attributes = {name: value for name, value in vars(part).items() if name in names}
+    held = vars(part) | vars(part).get("_modules", {})  # where PyTorch keeps sublayers
+    attributes = {name: value for name, value in held.items() if name in names}
     return {_ATTRIBUTES: serialize_keras_object(attributes)}
 
 

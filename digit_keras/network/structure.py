@@ -78,6 +78,18 @@ def set_precision(network: keras.Model, policy: str) -> None:
         layer.dtype_policy = policy
 
 
+def fit_value_ranges(network: keras.Model, white: Any) -> None:
+    """Keras's colour layers take pixels to run to 255, and would wash out those that run to 1."""
+    if colouring := [
+        x for x in sublayers(network) if list(getattr(x, "value_range", ())) == [0, 255]
+    ]:
+        with recording(colouring) as calls:
+            network(white, training=False)
+        for call in calls:
+            if keras.ops.max(call.inputs) < 2:
+                call.layer.value_range = (0, 1)
+
+
 def keep_outputs_alive(network: keras.Model) -> None:
     """Under a final ReLU, a class whose output falls below zero would never be guessed again."""
     for layer in _body_and_head(network)[1]:

@@ -71,6 +71,8 @@ def staged_results(folder: RunFolder) -> Iterator[RunFolder]:
             path.replace(folder.path / path.name)
     finally:
         shutil.rmtree(stage.path, ignore_errors=True)
+        with suppress(OSError):
+            folder.checkpoints_path.rmdir()  # only if there was no training
     shutil.rmtree(folder.checkpoints_path, ignore_errors=True)
 
 

@@ -32,9 +32,11 @@ def foreign_parts(config_json: str | bytes, own_code: Collection[str] = ()) -> l
     found = []
 
     def is_own(part: Any) -> bool:
-        if not isinstance(part, dict):
+        if not (isinstance(part, dict) and "module" in part):  # without, Keras takes it for legacy
             return False
-        name = part.get("config" if part.get("class_name") == "function" else "registered_name")
+        if part.get("class_name") == "function":
+            return isinstance(part.get("config"), str) and part["config"] in own_code
+        name = part.get("registered_name")
         return isinstance(name, str) and name in own_code
 
     def inspect(part: dict[str, Any]) -> dict[str, Any]:

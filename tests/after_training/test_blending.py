@@ -1,5 +1,6 @@
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,5 +57,9 @@ def test_the_command_keeps_the_submissions_form_and_scores_nothing_that_a_run_sa
 
     with pytest.raises(RunError, match="different test data"):
         dk.blend(["0", shared_run])
+    Path("reports/1/model.keras").write_bytes(b"cut")
+    with pytest.raises(RunError, match="damaged"):
+        dk.blend("0,1", run_name="failed")
+    assert not Path("reports/failed").exists()
     with pytest.raises(SettingError, match="at least two"):
         dk.blend("0")

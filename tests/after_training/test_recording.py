@@ -57,6 +57,19 @@ def test_it_needs_no_history_and_goes_wherever_a_run_goes(data, small_data, shar
         dk.record(model, data, **place)
 
 
+def test_a_model_that_was_scaled_twice_is_recorded_as_it_was_trained(data, tmp_path, no_reports):
+    keras.utils.set_random_seed(0)
+    model = keras.Sequential([keras.layers.Rescaling(1 / 255), dk.models.mlp()])
+    model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
+    history = model.fit(
+        *data.arrays(), validation_data=data.arrays("validation"), epochs=4, verbose=0
+    )
+    run = dk.record(model, data, history, reports_dir=tmp_path)
+    assert run.scores["validation"]["accuracy"] == pytest.approx(
+        history.history["val_accuracy"][-1]
+    )
+
+
 def test_a_model_that_was_given_other_pixels_is_doubted(data, tmp_path, capsys, no_reports):
     model, history = fitted(data, lambda pixels: 1 - pixels)
     dk.record(model, data, history, reports_dir=tmp_path)

@@ -20,7 +20,7 @@ def added_layer_by_layer():
     model.add(layers.Dense(10, activation="softmax"))
     optimizer = keras.optimizers.RMSprop(learning_rate=0.001, rho=0.9, epsilon=1e-08)
     model.compile(optimizer=optimizer, loss="categorical_crossentropy", metrics=["accuracy"])
-    return model, [callbacks.ReduceLROnPlateau("val_accuracy", patience=3, factor=0.5, min_lr=1e-5)]
+    return model, [callbacks.ReduceLROnPlateau("val_acc", patience=3, factor=0.5, min_lr=1e-5)]
 
 
 def strided_with_batch_normalisation():

@@ -65,9 +65,10 @@ def test_the_same_callback_object_finds_its_run_and_another_does_not(train):
         train("tiny", callbacks=callbacks.EarlyStopping(patience=4), **named)
 
 
+@pytest.mark.filterwarnings("ignore:Learning rate reduction")
 def test_a_callback_that_watches_nothing_is_named(train):
-    run = train("tiny", callbacks=[callbacks.ReduceLROnPlateau("val_acc", mode="max")], epochs=1)
-    assert "ReduceLROnPlateau did nothing: it watches 'val_acc'" in run.record["notes"][0]
+    run = train("tiny", callbacks=[callbacks.ReduceLROnPlateau("val_auc", mode="max")], epochs=1)
+    assert "ReduceLROnPlateau did nothing: it watches 'val_auc'" in run.record["notes"][0]
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd", keras.optimizers.RMSprop(), dk.Muon()])

@@ -24,8 +24,8 @@ def pooled_head(classes):
     return Sequential([Input(PICTURE), *convolutions, *head])
 
 
-def divided(num_classes=3, rate=0.1):
-    pixels = Input(PICTURE)
+def divided(input_shape, classifier_dropout=0.1, num_classes=3):
+    pixels, rate = Input(input_shape), classifier_dropout
     hidden = layers.Dropout(rate)(Sequential(body())(pixels / 255.0), training=True)
     return keras.Model(pixels, keras.ops.log_softmax(layers.Dense(num_classes)(hidden)))
 
@@ -74,6 +74,7 @@ MODELS = {
     "relu": (stack(last="relu"), 1, "logits"),
     "pooled relu": (pooled_head, 1, "logits"),
     "rescaling": (stack(layers.RandomRotation(0.02), layers.Rescaling(1 / 255)), 255, "softmax"),
+    "brightness": (stack(layers.RandomBrightness(0.1)), 1, "softmax"),
     "rows": (stack(layers.Reshape(PICTURE), dk.RandomWarp(), shape=(784,)), 1, "softmax"),
     "no input": (Sequential([layers.Dense(64, "relu"), layers.Dense(10)]), 1, "logits"),
     "divided": (divided, 255, "logits"),
@@ -94,7 +95,7 @@ def test_it_learns_and_the_saved_model_repeats_its_answers(train, mnist, name):
     pixels = mnist["x_test"][:50, ..., None].astype("float32")
     saved = run.predictions.query("split == 'test'").filter(like="p_")[:50]
     for given in (pixels, pixels / 255):  # called, not predicted: Keras's random layers would act
-        np.testing.assert_allclose(run.model(given), saved, atol=1e-4)
+        np.testing.assert_allclose(keras.ops.convert_to_numpy(run.model(given)), saved, atol=1e-4)
     assert not any("Random" in type(layer).__name__ for layer in run.network.layers)
 
 
@@ -125,7 +126,7 @@ class Forgetful(Scale):
         (lambda: Sequential([*body(), layers.Dense(7)]), "the data has 10 classes"),
         (stack(shape=(32, 32, 3)), "resize or pad them inside it"),
         (lambda classes: None, "but gave NoneType"),
-        (lambda shape, classes: None, "give the model as arch"),
+        (lambda width, classes: None, "give the model as arch"),
         (stack(AlwaysNoisy()), "random even outside training"),
         (stack(Forgetful(5)), "its copy gives other answers.*get_config"),
         (Sequential([Input(PICTURE), *body(), layers.Dense(10)], trainable=False), "no weights"),

@@ -56,6 +56,45 @@ def test_a_frozen_base_in_an_unbuilt_model_stays_as_it_is(train, shared_run):
     assert run.scores["test"]["accuracy"] > 0.9
 
 
+class Block(keras.Layer):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = layers.Dense(16), layers.Dense(16)
+
+    def call(self, inputs):
+        return self.second(self.first(inputs))
+
+
+def test_what_is_frozen_inside_a_layer_stays_frozen(train):
+    model = Sequential([Input((28, 28)), block := Block(), layers.Flatten(), layers.Dense(10)])
+    block.first.trainable = False
+    trained = train(model, epochs=0.5).network.layers[0]
+    assert same_weights(trained.first, block.first) and not same_weights(
+        trained.second, block.second
+    )
+
+
+def test_a_base_that_was_normalised_on_raw_pixels_gets_them(train, digits):
+    base = Sequential([Input((784,)), layers.Dense(64), layers.BatchNormalization(momentum=0.1)])
+    base(255 * digits.arrays()[0].reshape(-1, 784), training=True)
+    base.trainable = False
+    run = train(Sequential([base, layers.Dense(10)]), epochs=0.5)
+    assert run.record["members"][0]["interface"]["input_scale"] == 255
+
+
+def test_a_tie_between_nested_models_is_not_undone_quietly(train):
+    shared = layers.Dense(784)
+    halves = [Sequential([Input((784,)), shared]) for _ in range(2)]
+    with pytest.raises(SettingError, match="would untie it"):
+        train(Sequential([Input((784,)), *halves, layers.Dense(10)]))
+
+
+def test_logits_under_a_loss_for_probabilities_are_named(train):
+    model = Sequential([Input((784,)), layers.Dense(10)])
+    model.compile("adam", ["sparse_categorical_crossentropy"])
+    assert "from_logits=True" in train(model, epochs=0.1).record["notes"][0]
+
+
 class AtMost(keras.constraints.Constraint):
     def __init__(self, limit=100):
         self.limit = limit
@@ -120,6 +159,44 @@ def test_the_same_run_name_tells_other_wiring_from_other_layer_names(train):
         train(residual(0), run_name="same", epochs=0.1, optimizer=keras.optimizers.Adam())
 
 
+def test_the_same_run_name_tells_other_constants_and_other_pretrained_parts(train):
+    def model(factors=(1,), bias=0):
+        body = layers.Dense(8, bias_initializer=lambda shape, dtype: bias * np.arange(8.0))
+        body.build((None, 784))
+        body.bias_initializer = keras.initializers.Zeros()
+        factors = list(factors)
+        return Sequential([body, layers.Lambda(lambda x: x * factors[0]), layers.Dense(10)])
+
+    run = train(model(bias=1), run_name="same", epochs=0.1)
+    assert "already trained, in whole or in part" in run.record["notes"][0]
+    assert train(model(bias=1), run_name="same", epochs=0.1).record == run.record
+    for other in (model(bias=2), model([2], bias=1)):
+        with pytest.raises(RunError, match="the layers or weights of arch"):
+            train(other, run_name="same", epochs=0.1)
+
+
+@keras.saving.register_keras_serializable("tests")
+class Registered(keras.Model):
+    def __init__(self, classes):
+        super().__init__()
+        self.flatten, self.head = layers.Flatten(), layers.Dense(classes)
+
+    def call(self, pixels):
+        return self.head(self.flatten(pixels))
+
+
+class Nameless(Registered):
+    def get_config(self):
+        return {"classes": self.head.units}
+
+
+@pytest.mark.parametrize("arch", [Registered, Nameless])
+def test_a_subclass_comes_back_as_itself(train, arch):
+    run = train(arch, members=2, epochs=0.5)
+    assert type(run.network) is arch
+    assert len(train(None, start_from=run, epochs=0.1).record["members"]) == 2
+
+
 ELSEWHERE = """
 import sys, numpy as np, pytest, digit_keras as dk, keras
 with pytest.raises(dk.DigitKerasError, match=r"own \\(Tripled\\).*registered"):
@@ -147,6 +224,7 @@ def test_own_code_opens_only_where_it_is_registered_and_is_never_mixed_up(train,
     command = [sys.executable, "-c", ELSEWHERE, run.path, small_data]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.stdout.split() == [str(run.scores["test"]["accuracy"])], done.stderr
+    assert "Tripled differs from the code that the run was made with" in done.stderr
 
 
 def test_a_keras_habit_for_the_rate_is_named_at_once(train, capsys):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import digit_keras as dk
-from digit_keras.network.assembly import Member, logits_model, name_members
+from digit_keras.network.assembly import Member, logits_model, named_members
 from digit_keras.network.interface import Interface
 from digit_keras.recipes import ARCHITECTURES
 
@@ -25,8 +25,7 @@ def test_each_architecture_is_a_sequential_that_ends_in_a_softmax(name):
 
 
 def test_the_ensemble_averages_its_members_over_five_views():
-    members = [Member(dk.models.mlp(3), Interface()) for _ in range(2)]
-    name_members(members)
+    members = named_members([Member(dk.models.mlp(3), Interface()) for _ in range(2)])
     pixels = np.zeros((1, 28, 28, 1), "float32")
     pixels[0, 5:20, 9] = 255
     views = [np.roll(pixels, move, (1, 2)) for move in [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]]

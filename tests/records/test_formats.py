@@ -64,6 +64,11 @@ def test_format_1_is_found_again_by_its_settings_and_data(folder, mnist):
     with pytest.raises(RunError, match="the train data"):
         dk.train(**settings | {"data": (pixels // 2, labels)})
 
+    (folder / "run.json").write_text(json.dumps(record | {"status": "interrupted"}))
+    (folder / "checkpoints").mkdir()
+    (folder / "checkpoints/member-0.npz").write_bytes(b"in the first release's form")
+    assert "started again" in dk.train(**settings | {"data": (pixels, labels)}).record["notes"][0]
+
 
 def test_someone_elses_run_json_is_called_so(folder):
     (folder / "run.json").write_text(json.dumps({"format": 1}))

@@ -173,7 +173,8 @@ def test_fine_tuning_to_other_classes_gives_a_new_last_layer(shared_run, mnist, 
 @pytest.mark.usefixtures("no_reports")
 def test_fine_tuning_obeys_or_refuses_a_setting_that_equals_its_default(train, tmp_path):
     pair = train(members=2, epochs=0.1)
-    assert len(train(start_from=pair, arch=None, epochs=0.1).record["members"]) == 2
+    config = dk.Config(data=pair.config["data"], epochs=0.1, reports_dir=tmp_path)
+    assert len(dk.train(config, start_from=pair).record["members"]) == 2
     assert len(train(start_from=pair, members=1, epochs=0.1).record["members"]) == 1
     with pytest.raises(SettingError, match="arch is 'fast', but start_from names a run of 'tiny'"):
         train(start_from=pair, arch="fast", members=1)

@@ -60,18 +60,20 @@ def augmentation(run: Results, evidence: Evidence) -> Section:
             Tile(copy, "The same picture, warped", ["warped"]),
         )
     ]
-    strength, purpose = (
-        run.record["config"]["augment"],
-        "learns the shapes and not the particular pictures",
-    )
     if elsewhere := _trained_elsewhere(run):
         return Section("augmentation", "Augmentation", [elsewhere])
-    if not tiles:
-        text = "None: the model was trained on the pictures as they are."
-    elif isinstance(strength, str):
-        text = f"Training pictures went through your {strength.strip('<>')}, so that the model {purpose}."
-    else:
-        text = f"Training pictures were randomly warped, at strength {strength:g}, so that the model {purpose}."
+    augment = run.record["config"]["augment"]
+    how = (
+        f"went through your {augment.strip('<>')}"
+        if isinstance(augment, str)
+        else f"were randomly warped, at strength {augment:g}"
+    )
+    text = (
+        f"Training pictures {how}, so that the model learns the shapes and not the particular "
+        "pictures."
+        if tiles
+        else "None: the model was trained on the pictures as they are."
+    )
     return Section("augmentation", "Augmentation", [text, Gallery(tiles) if tiles else None])
 
 
