@@ -69,7 +69,7 @@ def errors(run: Results, evidence: Evidence) -> Section:
                 blocks.append(Gallery(part, caption, folded=folded))
     key = (
         "Most confident first. Under each picture: its label → the guess, the confidence, and its "
-        "file or its number in the data (#1 is the first). predictions.csv lists them all."
+        "file or its number in the data (#1 is the first). The table of predictions has them all."
     )
     any_wrong = run.predictions_with_confidence["wrong"].any()
     return Section("errors", "Errors", [key if any_wrong else None, *blocks])
