@@ -6,12 +6,77 @@ import keras
 import numpy as np
 from keras import ops
 
+from digit_keras.engine.jobs import Job, Timing
 from digit_keras.errors import SettingError
+from digit_keras.layers import RandomWarp
+from digit_keras.network import structure
+from digit_keras.network.assembly import Member
+from digit_keras.network.devices import Device, find_device
 from digit_keras.network.interface import Interface, Tensor
 from digit_keras.optimizers import Muon, OneCycle
 from digit_keras.recipes import Recipe
 
 _SGD_MOMENTUM = 0.9
+
+
+def compile_member(
+    member: Member, job: Job, timing: Timing, batch_size: int, augment: keras.Layer | None
+) -> tuple[np.ndarray, "SampleLosses | None"]:
+    """Compile the network.
+
+    Returns what the loss takes for each class, and the metric that mining reads, if any.
+    """
+    (model, interface), recipe, classes = member, job.recipe, len(job.classes)
+    options: dict[str, Any] = job.compile_options.copy() if job.compile_options else {}
+    outputs = classes if isinstance(job.arch, str) else job.arch.outputs
+    if "optimizer" not in options:
+        steps = None if job.callbacks else timing.steps
+        options["optimizer"] = optimizer_of(recipe, steps)
+    elif recipe.learning_rate:
+        options["optimizer"].learning_rate = recipe.learning_rate
+    if "loss" in options:
+        targets = targets_for(options["loss"], classes, outputs)
+    else:
+        options["loss"] = _loss_of(recipe, interface, outputs)
+        targets = np.eye(classes, dtype="float32")[:, -outputs:]
+
+    metrics = keras.tree.flatten(options.get("metrics", []))
+    watched = {getattr(callback, "monitor", None) for callback in job.callbacks}
+    if watched & {"acc", "val_acc"} and "acc" not in metrics:  # as older notebooks call it
+        metrics.append("acc")
+    options["metrics"] = _with_accuracy(metrics, targets, interface)
+    sample_losses = None
+    if recipe.hard_share:
+        sample_losses = SampleLosses(options["loss"], timing.steps_per_point * batch_size)
+        options["metrics"].append(sample_losses)
+    options["jit_compile"] = not options.get("run_eagerly") and _gains_from_xla(model, job, augment)
+    model.compile(**options, steps_per_execution=timing.steps_per_call)
+    model.optimizer.build(model.trainable_variables)  # or the step would be traced twice
+    return targets, sample_losses
+
+
+def choose_precision(model: keras.Model, job: Job, device: Device) -> str:
+    """Returns the Keras dtype policy that the model now computes in."""
+    dtype = job.precision
+    if dtype == "auto":
+        policies = {layer.dtype_policy.name for layer in structure.leaves(model)} - {"float32"}
+        # Own code may mix in float32 constants, and a model's own policy stands.
+        own_code = not isinstance(job.arch, str) and job.arch.layers.code
+        if policies or own_code or not job.recipe.low_precision:
+            return min(policies, default="float32")
+        dtype = device.fastest_dtype
+    policy = "float32" if dtype == "float32" else f"mixed_{dtype}"
+    structure.set_precision(model, policy)
+    return policy
+
+
+def _gains_from_xla(model: keras.Model, job: Job, augment: keras.Layer | None) -> bool | str:
+    if keras.backend.backend() != "tensorflow":
+        return "auto"
+    if job.augment and job.augment.code.keys() - {keras.saving.get_registered_name(RandomWarp)}:
+        return False  # written for tf.data, where any operation will do
+    layers = [*model._flatten_layers(), *(augment._flatten_layers() if augment else [])]
+    return find_device(job.device).kind == "gpu" and all(layer.supports_jit for layer in layers)
 
 
 def peak_rate(recipe: Recipe) -> float:
@@ -30,7 +95,7 @@ def optimizer_of(recipe: Recipe, steps: int | None) -> keras.Optimizer:
     return kind(rate, weight_decay=decay, use_ema=False)
 
 
-def loss_of(recipe: Recipe, interface: Interface, outputs: int) -> keras.Loss:
+def _loss_of(recipe: Recipe, interface: Interface, outputs: int) -> keras.Loss:
     """Cross-entropy of the kind that suits the network's last layer."""
     binary = interface.outputs == "sigmoid" or outputs == 1
     kind = keras.losses.BinaryCrossentropy if binary else keras.losses.CategoricalCrossentropy
@@ -65,7 +130,7 @@ def wants_probabilities(loss: Any) -> bool:
     return stock and "crossentropy" in function.__name__ and not getattr(loss, "from_logits", False)
 
 
-def with_accuracy(metrics: list[Any], targets: np.ndarray, interface: Interface) -> list[Any]:
+def _with_accuracy(metrics: list[Any], targets: np.ndarray, interface: Interface) -> list[Any]:
     """The user's metrics, and the one that every history has."""
     if targets.ndim == 1:
         accuracy = keras.metrics.SparseCategoricalAccuracy("accuracy")

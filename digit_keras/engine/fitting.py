@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
@@ -16,14 +16,14 @@ from digit_keras import input_pipeline, models
 from digit_keras.data.continental import are_western_digits, continental_copies
 from digit_keras.data.pictures import INPUT_SHAPE
 from digit_keras.engine import callbacks, compiling
-from digit_keras.engine.jobs import Job, OnProgress, Pool
+from digit_keras.engine.jobs import Job, OnProgress, Pool, Timing
 from digit_keras.engine.sampler import Sampler
 from digit_keras.environment import retracing_unreported
 from digit_keras.input_pipeline import Augmentation, Examples
 from digit_keras.layers import RandomWarp
 from digit_keras.network import structure
 from digit_keras.network.assembly import Member
-from digit_keras.network.devices import Device, find_device
+from digit_keras.network.devices import find_device
 from digit_keras.network.first_weights import set_first_weights
 from digit_keras.network.interface import Interface, Tensor
 from digit_keras.optimizers import OneCycle
@@ -59,9 +59,11 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
             structure.fit_value_ranges(model, interface.inputs(keras.ops.ones((1, *INPUT_SHAPE))))
             structure.keep_outputs_alive(model)
         structure.keep_statistics_fresh(model, timing.steps)
-        precision = _set_precision(model, job, device)
+        precision = compiling.choose_precision(model, job, device)
         augment = augmentation_layer(job) if sampler.augments else None
-        targets, sample_losses = _compile(member, job, timing, sampler.batch_size, augment)
+        targets, sample_losses = compiling.compile_member(
+            member, job, timing, sampler.batch_size, augment
+        )
 
         transform = partial(_transform, augment and Augmentation(augment), interface)
         if device.kind == "gpu" and keras.backend.backend() == "tensorflow":
@@ -115,82 +117,17 @@ def _training_pictures(job: Job, pool: Pool) -> Pool:
     return np.concatenate([pixels, copies]), np.concatenate([labels, labels[originals]])
 
 
-class _Timing(NamedTuple):
-    steps: int
-    steps_per_epoch: float
-    steps_per_point: int
-    """What `fit` takes for an epoch. It ends with a point of the history."""
-    steps_per_call: int
-
-
-def _timing(job: Job, sampler: Sampler) -> _Timing:
+def _timing(job: Job, sampler: Sampler) -> Timing:
     epochs, per_epoch = job.recipe.epochs, sampler.steps_per_epoch
     if job.callbacks:  # They expect whole epochs, and to hear of every step.
         whole = math.ceil(per_epoch)
-        return _Timing(math.ceil(epochs * whole), whole, whole, 1)
+        return Timing(math.ceil(epochs * whole), whole, whole, 1)
     steps = math.ceil(epochs * per_epoch)
     points = np.interp(epochs, *_EPOCHS_TO_POINTS)
     per_point = max(1, int(steps / points))
     calls = per_point if steps < _FEWEST_STEPS_TO_GAIN else math.ceil(per_point / _STEPS_PER_CALL)
     per_call = per_point // calls
-    return _Timing(per_call * round(steps / per_call), per_epoch, per_call * calls, per_call)
-
-
-def _set_precision(model: keras.Model, job: Job, device: Device) -> str:
-    """Returns the Keras dtype policy that the model now computes in."""
-    dtype = job.precision
-    if dtype == "auto":
-        policies = {layer.dtype_policy.name for layer in structure.leaves(model)} - {"float32"}
-        # Own code may mix in float32 constants, and a model's own policy stands.
-        own_code = not isinstance(job.arch, str) and job.arch.layers.code
-        if policies or own_code or not job.recipe.low_precision:
-            return min(policies, default="float32")
-        dtype = device.fastest_dtype
-    policy = "float32" if dtype == "float32" else f"mixed_{dtype}"
-    structure.set_precision(model, policy)
-    return policy
-
-
-def _compile(
-    member: Member, job: Job, timing: _Timing, batch_size: int, augment: keras.Layer | None
-) -> tuple[np.ndarray, compiling.SampleLosses | None]:
-    """Returns what the loss takes for each class, and the metric that mining reads, if any."""
-    (model, interface), recipe, classes = member, job.recipe, len(job.classes)
-    options: dict[str, Any] = job.compile_options.copy() if job.compile_options else {}
-    outputs = classes if isinstance(job.arch, str) else job.arch.outputs
-    if "optimizer" not in options:
-        steps = None if job.callbacks else timing.steps
-        options["optimizer"] = compiling.optimizer_of(recipe, steps)
-    elif recipe.learning_rate:
-        options["optimizer"].learning_rate = recipe.learning_rate
-    if "loss" in options:
-        targets = compiling.targets_for(options["loss"], classes, outputs)
-    else:
-        options["loss"] = compiling.loss_of(recipe, interface, outputs)
-        targets = np.eye(classes, dtype="float32")[:, -outputs:]
-
-    metrics = keras.tree.flatten(options.get("metrics", []))
-    watched = {getattr(callback, "monitor", None) for callback in job.callbacks}
-    if watched & {"acc", "val_acc"} and "acc" not in metrics:  # as older notebooks call it
-        metrics.append("acc")
-    options["metrics"] = compiling.with_accuracy(metrics, targets, interface)
-    sample_losses = None
-    if recipe.hard_share:
-        sample_losses = compiling.SampleLosses(options["loss"], timing.steps_per_point * batch_size)
-        options["metrics"].append(sample_losses)
-    options["jit_compile"] = not options.get("run_eagerly") and _gains_from_xla(model, job, augment)
-    model.compile(**options, steps_per_execution=timing.steps_per_call)
-    model.optimizer.build(model.trainable_variables)  # or the step would be traced twice
-    return targets, sample_losses
-
-
-def _gains_from_xla(model: keras.Model, job: Job, augment: keras.Layer | None) -> bool | str:
-    if keras.backend.backend() != "tensorflow":
-        return "auto"
-    if job.augment and job.augment.code.keys() - {keras.saving.get_registered_name(RandomWarp)}:
-        return False  # written for tf.data, where any operation will do
-    layers = [*model._flatten_layers(), *(augment._flatten_layers() if augment else [])]
-    return find_device(job.device).kind == "gpu" and all(layer.supports_jit for layer in layers)
+    return Timing(per_call * round(steps / per_call), per_epoch, per_call * calls, per_call)
 
 
 def _transform(

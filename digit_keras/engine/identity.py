@@ -21,6 +21,9 @@ def differences(plan: Plan, manifest: Manifest, folder: RunFolder) -> list[str]:
     there, here = _identity(found), _identity(manifest)
     if found["format"] == 1:
         here = _as_format_1(here, plan, folder)
+    if not folder.is_done:  # Callbacks gather state as they run, and they start afresh anyway.
+        for identity in (there, here):
+            identity["the callbacks"] = [c["class_name"] for c in identity["the callbacks"] or ()]
     different = [name for name, value in here.items() if there.get(name) != value]
     settings = [
         f"{name} ({there.get(name)} there, {here[name]} now)"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -37,3 +37,11 @@ class Job:
     callbacks: tuple[Any, ...] = ()
     checkpoint_path: Path | None = None
     """Where to keep checkpoints and go on from, if the worker can reach the run folder."""
+
+
+class Timing(NamedTuple):
+    steps: int
+    steps_per_epoch: float
+    steps_per_point: int
+    """What `fit` takes for an epoch. It ends with a point of the history."""
+    steps_per_call: int

@@ -97,7 +97,7 @@ class _Training:
 
     def build(self, *, alone: bool) -> list[Job]:
         folder, jobs = self.folder, self.jobs or _built(self.plan)[2]
-        from digit_keras.engine.building import own_callbacks
+        from digit_keras.engine.keras_settings import with_copied_callbacks
 
         notes = list(self.manifest["notes"])
         if folder.record_path.exists() and folder.manifest["format"] < FORMAT:
@@ -107,7 +107,8 @@ class _Training:
         self.jobs = []
         for number, job in enumerate(jobs):
             if not (alone and len(jobs) == 1 and isinstance(self.plan.config.workers, int)):
-                job = own_callbacks(job, f"{'' if alone else f'{folder.name}-'}member-{number}")
+                prefix = "" if alone else f"{folder.name}-"
+                job = with_copied_callbacks(job, f"{prefix}member-{number}")
             path = folder.checkpoints_path.resolve() / f"member-{number}.npz"
             self.jobs.append(replace(job, checkpoint_path=path))
 

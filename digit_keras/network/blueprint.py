@@ -159,9 +159,8 @@ def _first_that_fits(model: keras.Model, classes: int) -> tuple[Blueprint, keras
 
 
 def _input_shapes(model: keras.Model) -> tuple[tuple[int, ...], ...]:
-    shape = getattr(model, "input_shape", None) or (model.get_build_config() or {}).get(
-        "input_shape"
-    )
+    built_for = model.get_build_config() or {}
+    shape = getattr(model, "input_shape", None) or built_for.get("input_shape")
     if not shape:
         return _SHAPES_TO_TRY
     if isinstance(shape, tuple | list) and all(isinstance(size, int | None) for size in shape):

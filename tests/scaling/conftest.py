@@ -13,7 +13,15 @@ def settings(small_data):
         first = [keras.Input((28, 28, 1)), keras.layers.Flatten()]
         return keras.Sequential([*first, *hidden, keras.layers.Dense(classes)])
 
-    return {"arch": with_dropout, "data": small_data, "epochs": 3, "augment": 0.5, "folds": 2}
+    # Enough steps for mining, and for several to go to each call.
+    return {
+        "arch": with_dropout,
+        "data": small_data,
+        "epochs": 3,
+        "batch_size": 18,
+        "augment": 0.5,
+        "folds": 2,
+    }
 
 
 @pytest.fixture(scope="package")

@@ -87,12 +87,14 @@ def test_after_ctrl_c_the_same_run_goes_on_and_no_other_does(
 
 
 def test_callbacks_are_said_to_start_afresh(named, stop_in_second_fold, capsys, no_reports):
-    named |= {"callbacks": [keras.callbacks.EarlyStopping(patience=9)], "optimizer": "adam"}
+    epochs = []
+    recorder = keras.callbacks.LambdaCallback(on_epoch_end=lambda epoch, logs: epochs.append(epoch))
+    named |= {"callbacks": [keras.callbacks.EarlyStopping(patience=9), recorder]}
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         stop_in_second_fold(patch.setattr, lambda: signal.raise_signal(signal.SIGINT))
         dk.train(**named)
     run = dk.train(**named)
-    assert run.history["epoch"].tolist() == [1, 2, 3] * 2
+    assert run.history["epoch"].tolist() == [1, 2, 3] * 2 and epochs == [0, 1, 2] * 2
     [note] = run.record["notes"]
     assert "callbacks started afresh" in note and note in capsys.readouterr().err
 
