@@ -11,7 +11,7 @@ from digit_keras.errors import SettingError
 from digit_keras.layers import RandomWarp
 from digit_keras.network import structure
 from digit_keras.network.assembly import Member
-from digit_keras.network.devices import Device, find_device
+from digit_keras.network.devices import Device
 from digit_keras.network.interface import Interface, Tensor
 from digit_keras.optimizers import Muon, OneCycle
 from digit_keras.recipes import Recipe
@@ -20,7 +20,12 @@ _SGD_MOMENTUM = 0.9
 
 
 def compile_member(
-    member: Member, job: Job, timing: Timing, batch_size: int, augment: keras.Layer | None
+    member: Member,
+    job: Job,
+    device: Device,
+    timing: Timing,
+    batch_size: int,
+    augment: keras.Layer | None,
 ) -> tuple[np.ndarray, "SampleLosses | None"]:
     """Compile the network.
 
@@ -49,7 +54,9 @@ def compile_member(
     if recipe.hard_share:
         sample_losses = SampleLosses(options["loss"], timing.steps_per_point * batch_size)
         options["metrics"].append(sample_losses)
-    options["jit_compile"] = not options.get("run_eagerly") and _gains_from_xla(model, job, augment)
+    options["jit_compile"] = not options.get("run_eagerly") and _gains_from_xla(
+        model, job, device, augment
+    )
     model.compile(**options, steps_per_execution=timing.steps_per_call)
     model.optimizer.build(model.trainable_variables)  # or the step would be traced twice
     return targets, sample_losses
@@ -70,13 +77,15 @@ def choose_precision(model: keras.Model, job: Job, device: Device) -> str:
     return policy
 
 
-def _gains_from_xla(model: keras.Model, job: Job, augment: keras.Layer | None) -> bool | str:
+def _gains_from_xla(
+    model: keras.Model, job: Job, device: Device, augment: keras.Layer | None
+) -> bool | str:
     if keras.backend.backend() != "tensorflow":
         return "auto"
     if job.augment and job.augment.code.keys() - {keras.saving.get_registered_name(RandomWarp)}:
         return False  # written for tf.data, where any operation will do
     layers = [*model._flatten_layers(), *(augment._flatten_layers() if augment else [])]
-    return find_device(job.device).kind == "gpu" and all(layer.supports_jit for layer in layers)
+    return device.kind == "gpu" and all(layer.supports_jit for layer in layers)
 
 
 def peak_rate(recipe: Recipe) -> float:

@@ -62,7 +62,7 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
         precision = compiling.choose_precision(model, job, device)
         augment = augmentation_layer(job) if sampler.augments else None
         targets, sample_losses = compiling.compile_member(
-            member, job, timing, sampler.batch_size, augment
+            member, job, device, timing, sampler.batch_size, augment
         )
 
         transform = partial(_transform, augment and Augmentation(augment), interface)
