@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from digit_keras import converters
-from digit_keras.data.pictures import INPUT_SHAPE
+from digit_keras.data.pictures import INPUT_SHAPE, as_inputs
 from digit_keras.data.sources import Dataset
 from digit_keras.errors import SettingError
 from digit_keras.layers import RandomWarp
@@ -204,5 +204,5 @@ class _Batches(keras.utils.PyDataset):
         self._epoch = self._epoch or self._next_epoch()
         rows, *more = (part[step] for part in self._epoch)
         pixels, labels, targets = vars(self._examples).values()
-        tensors = map(ops.convert_to_tensor, [pixels[rows, ..., None] / np.float32(255), *more])
+        tensors = map(ops.convert_to_tensor, [as_inputs(pixels[rows]), *more])
         return self._transform(*tensors), targets[labels[rows]]

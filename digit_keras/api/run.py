@@ -70,8 +70,7 @@ class Run:
     @cached_property
     def model(self) -> "keras.Model":
         """From float pixels 0 to 255 or 0 to 1, shape (n, 28, 28, 1), to probabilities."""
-        check_model_file(self.folder.model_path, self.record["own_code"])  # before Keras's wait
-        load_keras()
+        self._start_keras()
         from digit_keras.engine.inference import open_model
 
         return open_model(self.folder)
@@ -82,10 +81,14 @@ class Run:
 
         It takes and gives what it did in training. Changing it changes nothing in the run.
         """
-        _ = self.model
+        self._start_keras()
         from digit_keras.engine.inference import members_of
 
         return members_of(self.folder)[0].network
+
+    def _start_keras(self) -> None:
+        check_model_file(self.folder.model_path, self.record["own_code"])  # before Keras's wait
+        load_keras()
 
     @property
     def mistakes(self) -> pd.DataFrame:

@@ -11,6 +11,11 @@ SIDE = 28
 INPUT_SHAPE = (SIDE, SIDE, 1)
 
 
+def as_inputs(pixels: np.ndarray) -> np.ndarray:
+    """uint8 pictures as networks take them: float32 from 0 to 1, shape (n, 28, 28, 1)."""
+    return pixels[..., None] / np.float32(255)
+
+
 @dataclass(frozen=True, eq=False)
 class Pictures:
     """Pictures in the order of their source."""

@@ -13,7 +13,7 @@ from digit_keras.data.arrays import array_pictures
 from digit_keras.data.cleaning import MISSING_LABEL
 from digit_keras.data.limits import check_limit
 from digit_keras.data.locations import finding, naming
-from digit_keras.data.pictures import Pictures
+from digit_keras.data.pictures import Pictures, as_inputs
 from digit_keras.data.readers import read_location, read_npz_part
 from digit_keras.data.submission_form import SubmissionForm, read_form
 from digit_keras.environment import kaggle_root
@@ -61,7 +61,7 @@ class Dataset:
         """Float pixels from 0 to 1, shape (n, 28, 28, 1), and class numbers if there are labels."""
         pictures = self.part(split)
         labels = None if pictures.labels is None else pictures.class_numbers(self.classes)
-        return pictures.pixels[..., None] / np.float32(255), labels
+        return as_inputs(pictures.pixels), labels
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{len(getattr(self, name) or ()):,} {name}" for name in _HOW_TO_GET)

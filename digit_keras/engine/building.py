@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from digit_keras.data.pictures import as_inputs
 from digit_keras.engine.inference import members_of
 from digit_keras.engine.jobs import Job
 from digit_keras.engine.keras_settings import (
@@ -84,7 +85,7 @@ def trial_pictures(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     rows = np.random.default_rng(0).permutation(plan.split.parts[0][0])[:_TRIAL_PICTURES]
     pictures = plan.split.pool.take(rows)
     labels = pictures.class_numbers(plan.dataset.classes)
-    return pictures.pixels[..., None] / np.float32(255), labels
+    return as_inputs(pictures.pixels), labels
 
 
 def _member_seed(seed: int, member: int) -> int:

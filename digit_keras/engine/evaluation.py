@@ -9,6 +9,7 @@ from scipy.special import softmax
 from digit_keras.analysis.calibration import fit_temperature
 from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.data.identity import picture_hashes
+from digit_keras.data.pictures import as_inputs
 from digit_keras.engine import probes
 from digit_keras.engine.fitting import augmentation_layer, new_member
 from digit_keras.engine.inference import open_model, predictor, save_model
@@ -44,7 +45,7 @@ def evaluate(
 ) -> Outcome:
     """Write the run's model and results, and return what run.json says of them."""
     classes, train, validation, test = plan.dataset.classes, plan.train, plan.validation, plan.test
-    first, example = members[0], train.pixels[:1, ..., None] / np.float32(255)
+    first, example = members[0], as_inputs(train.pixels[:1])
     layers = structure.describe(first.network, first.interface.inputs(example))
     members = named_members(
         [Member(without_augmentation(n), interface) for n, interface in members]
@@ -114,7 +115,7 @@ def _augmented_examples(plan: Plan, job: Job) -> np.ndarray | None:
     rows = np.random.default_rng(job.seed).permutation(job.train_rows)[:_AUGMENTED_SHOWN]
     originals = plan.split.pool.pixels[rows]
     inputs = (
-        originals[..., None] / np.float32(255),
+        as_inputs(originals),
         np.full(len(rows), plan.recipe.augment, "float32"),
     )
     copies = Augmentation(augmentation_layer(job))(*map(keras.ops.convert_to_tensor, inputs))

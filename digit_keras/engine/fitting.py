@@ -14,7 +14,7 @@ import numpy as np
 
 from digit_keras import input_pipeline, models
 from digit_keras.data.continental import are_western_digits, continental_copies
-from digit_keras.data.pictures import INPUT_SHAPE
+from digit_keras.data.pictures import INPUT_SHAPE, as_inputs
 from digit_keras.engine import callbacks, compiling
 from digit_keras.engine.jobs import Job, OnProgress, Pool, Timing
 from digit_keras.engine.sampler import Sampler
@@ -150,7 +150,7 @@ def _validation_data(job: Job, pool: Pool, targets: np.ndarray, interface: Inter
         return None
     if not (job.recipe.keep_best or job.callbacks):
         rows = np.random.default_rng(0).permutation(rows)[:_CURVE_PICTURES]
-    inputs = interface.inputs(pool[0][rows, ..., None] / np.float32(255))
+    inputs = interface.inputs(as_inputs(pool[0][rows]))
     return input_pipeline.in_batches(keras.ops.convert_to_numpy(inputs), targets[pool[1][rows]])
 
 

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from digit_keras.analysis import metrics
 from digit_keras.analysis.explanation import flatten_to_map, occlusion
 from digit_keras.analysis.robustness import Predict, distorted, robustness
-from digit_keras.data.pictures import SIDE, Pictures
+from digit_keras.data.pictures import SIDE, Pictures, as_inputs
 from digit_keras.engine.inside import look_inside
 from digit_keras.network.assembly import Member
 
@@ -139,7 +139,7 @@ def _robustness(predict: Predict, pixels: np.ndarray, labels: np.ndarray) -> Arr
 
 def _inside(member: Member, pixels: np.ndarray, labels: np.ndarray) -> Arrays:
     network, interface = member
-    inputs = ops.convert_to_numpy(interface.inputs(pixels[..., None] / np.float32(255)))
+    inputs = ops.convert_to_numpy(interface.inputs(as_inputs(pixels)))
     inside = look_inside(network, inputs)
     logits = ops.convert_to_numpy(interface.logits(ops.convert_to_tensor(inside.outputs)))
     # On a busy machine, threads make these small decompositions many times slower.
