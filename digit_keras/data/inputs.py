@@ -161,11 +161,11 @@ class _Reader:
         for row in np.flatnonzero(inverted | ~is_on_black(stack)).tolist():
             self.thumbnails[first + row] = original = Image.fromarray(stack[row])
             if not inverted:  # a stray on paper, among pictures on black
-                pixels[row] = frame(original)
+                pixels[row] = frame(original).pixels
         self.append(pixels, row_numbers(first + len(stack))[first:])
 
     def add_photo(self, photo: Image.Image, name: str | None = None) -> None:
-        pixels = frame(photo)
+        pixels = frame(photo).pixels
         photo.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
         self.thumbnails[self.count] = photo
         self.append(pixels[None], np.array([name or str(self.count + 1)]))

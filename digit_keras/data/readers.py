@@ -128,5 +128,5 @@ def _decode(files: list[Location]) -> np.ndarray:
     framed = []
     for file in files:
         with naming_damage(file), file.open("rb") as stream:
-            framed.append(frame(decoding.open_photo(cast(IO[bytes], stream), str(file))))
+            framed.append(frame(decoding.open_photo(cast(IO[bytes], stream), str(file))).pixels)
     return np.array(framed)

@@ -13,9 +13,10 @@ import keras
 import numpy as np
 
 from digit_keras import input_pipeline, models
-from digit_keras.data.continental import are_western_digits, continental_copies
 from digit_keras.data.pictures import INPUT_SHAPE, as_inputs
+from digit_keras.data.western import are_western_digits
 from digit_keras.engine import callbacks, compiling
+from digit_keras.engine.continental import continental_copies
 from digit_keras.engine.jobs import Job, OnProgress, Pool, Timing
 from digit_keras.engine.sampler import Sampler
 from digit_keras.environment import retracing_unreported

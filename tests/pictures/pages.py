@@ -57,4 +57,4 @@ def likeness(pixels, digit="2"):
     """The correlation with the same digit in black on a clean page."""
     if not pixels.any():
         return 0
-    return np.corrcoef(pixels.ravel(), frame(write(page(), digit)).ravel())[0, 1]
+    return np.corrcoef(pixels.ravel(), frame(write(page(), digit)).pixels.ravel())[0, 1]

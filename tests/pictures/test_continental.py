@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from digit_keras.data.continental import SHARE, are_western_digits, continental_copies
+from digit_keras.data.western import are_western_digits
+from digit_keras.engine.continental import SHARE, continental_copies
 
 
 @pytest.fixture(scope="module")

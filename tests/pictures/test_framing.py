@@ -7,8 +7,12 @@ from pages import STROKES, likeness, page, photograph, rule, write
 from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
-from digit_keras.data.photos.framing import frame
+from digit_keras.data.photos import framing
 from digit_keras.data.photos.masks import bounds, pen_width
+
+
+def frame(photo):
+    return framing.frame(photo).pixels
 
 
 def speckled(sheet):

@@ -28,7 +28,7 @@ WORKING_SIDE = 1500
 
 def read_photos(paths: Iterable[Path]) -> np.ndarray:
     """The files' pictures as the model takes them: uint8, shape (n, 28, 28)."""
-    framed = [frame(open_photo(path, str(path))) for path in paths]
+    framed = [frame(open_photo(path, str(path))).pixels for path in paths]
     return np.array(framed, np.uint8).reshape(-1, SIDE, SIDE)
 
 

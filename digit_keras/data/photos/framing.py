@@ -1,5 +1,7 @@
 """Bringing a picture to MNIST's form: light ink on black, in 20×20, centred by mass in 28×28."""
 
+from typing import NamedTuple
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -15,14 +17,29 @@ ASPECT = 0.75
 """The usual width of MNIST's digits, as a share of their height."""
 ZOOM = 4
 """A digit is redrawn this much larger than it ends up, so that its edges come out smooth."""
+BLANK, SEVERAL = "blank", "several digits"
 
 
-def frame(photo: Image.Image) -> np.ndarray:
-    """A grey or RGB picture as the model takes it: uint8, 28×28, all zeros if it is blank."""
+class Framed(NamedTuple):
+    pixels: np.ndarray
+    """uint8, 28×28. All zeros if blank; of several digits, the whole writing."""
+    note: str
+    """Empty, BLANK or SEVERAL."""
+
+
+def frame(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:
+    """The digit in a grey or RGB picture, as the model takes it."""
     if photo.size == (SIDE, SIDE) and _is_framed(pixels := np.asarray(photo.convert("L"))):
-        return pixels
+        return Framed(pixels, "")
     ink = find_digit(photo)
-    return np.zeros((SIDE, SIDE), np.uint8) if ink is None else redraw(ink)
+    if ink is None:
+        return Framed(np.zeros((SIDE, SIDE), np.uint8), BLANK)
+    return Framed(redraw(ink), "")
+
+
+def frame_whole(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:
+    """All the ink of a tight crop, which may show any symbol, in its own proportions."""
+    return frame(photo, dark_ink=dark_ink)
 
 
 def is_on_black(pixels: np.ndarray) -> np.ndarray:

@@ -98,7 +98,7 @@ def _with_column_for_each_pixel(table: pd.DataFrame, source: str) -> pd.DataFram
 
 def _picture_in_cell(cell: object, place: str) -> np.ndarray:
     if isinstance(cell, dict) and isinstance(cell.get("bytes"), bytes):
-        return frame(open_photo(io.BytesIO(cell["bytes"]), place)).ravel()
+        return frame(open_photo(io.BytesIO(cell["bytes"]), place)).pixels.ravel()
     if isinstance(cell, list | np.ndarray) and len(cell) in (AREA, AREA**0.5):
         pixels = np.hstack(list(cell)) if len(cell) < AREA else np.asarray(cell)
         if pixels.shape == (AREA,):
