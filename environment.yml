@@ -4,8 +4,10 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
+  - beautifulsoup4>=4.12
   - cloudpickle>=3
   - filelock>=3.13
+  - h5py>=3.11
   - hypothesis>=6.100
   - ipykernel>=6.17
   - joblib>=1.4
@@ -14,10 +16,12 @@ dependencies:
   - matplotlib-base>=3.10,<4
   - nbconvert-core>=6.4.5,<8
   - numpy>=2.0.2,<2.6
+  - openpyxl>=3.1
   - pandas>=2.2.2,<4
   - papermill>=2.6,<3
   - pillow>=11
   - pip
+  - platformdirs>=3
   - psutil>=5.9
   - pyarrow>=18
   - pytest>=8

@@ -12,11 +12,11 @@ import pandas as pd
 import digit_keras as dk
 from benchmarks.contenders import Result
 from benchmarks.turns import in_turns, markdown
-from digit_keras.data.sources import read_pictures
+from digit_keras.data.sources import read_labelled
 
 
 def main(parent: str, folder: str) -> None:
-    pictures = read_pictures(folder)
+    pictures, _ = read_labelled(folder)
     labels = pd.Series(pictures.labels)
 
     def fine_tune(seed: int) -> Result:

@@ -13,7 +13,7 @@ import pandas as pd
 import digit_keras as dk
 from benchmarks.contenders import Contender, Result
 from benchmarks.turns import in_turns, markdown
-from digit_keras.data.sources import BUNDLED_MNIST, read_pictures
+from digit_keras.data.sources import BUNDLED_MNIST, read_labelled
 from digit_keras.environment import load_keras
 from digit_keras.notebook import notebooks_folder
 
@@ -93,7 +93,7 @@ def _tables(scratch: Path) -> str:
         keras.saving.load_model(run / "model.keras").predict(pixels, verbose=0)
 
     jobs = {
-        "Read 42,000 rows": (lambda: read_pictures(train), lambda: pd.read_csv(train)),
+        "Read 42,000 rows": (lambda: read_labelled(train), lambda: pd.read_csv(train)),
         "28,000 rows to predictions": (lambda: dk.open_run(run).predict(test), stock_predict),
     }
     rows = {

@@ -20,7 +20,12 @@ Command = TypeVar("Command", bound=Callable[..., None])
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder")]
 PageOption = Annotated[Path | None, typer.Option(help="The HTML page to write")]
 
-_SWITCHES = ("balance", "tta")
+LabelsOption = Annotated[str | None, typer.Option(help=SETTINGS["labels"], metavar="")]
+InvertOption = Annotated[str | None, typer.Option(help=SETTINGS["invert"], metavar="")]
+TransposeOption = Annotated[str | None, typer.Option(help=SETTINGS["transpose"], metavar="")]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a file of your own")]
+
+_SWITCHES = ("balance", "tta", "invert", "transpose")
 
 
 def with_settings(command: Command) -> Command:
@@ -80,11 +85,15 @@ def predict(
     inputs: Annotated[list[Path], typer.Argument(help="Pictures, folders or tables")],
     out: Annotated[Path | None, typer.Option(help="The CSV to write; else it is printed")] = None,
     report: Annotated[Path | None, typer.Option(help="Also write this HTML page")] = None,
+    invert: InvertOption = None,
+    transpose: TransposeOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Read pictures with a finished run. Exits with 1 if any file could not be read."""
     from digit_keras.api.predicting import predict
 
-    guesses = predict(dk.open_run(run), inputs, out=out, report=report)
+    taken: dict[str, Any] = {"invert": invert, "transpose": transpose, "overwrite": overwrite}
+    guesses = predict(dk.open_run(run), inputs, out=out, report=report, **taken)
     if out is None:
         print(guesses.csv_text(), end="")
     if guesses.failures:
@@ -96,9 +105,13 @@ def evaluate(
     run: RunArgument,
     data: Annotated[Path, typer.Argument(help="Labelled pictures: a file, folder or zip")],
     out: PageOption = None,
+    labels: LabelsOption = None,
+    invert: InvertOption = None,
+    transpose: TransposeOption = None,
 ) -> None:
     """Score a finished run on labelled pictures that it was not trained on."""
-    evaluation = dk.open_run(run).evaluate(data, out)
+    taken: dict[str, Any] = {"labels": labels, "invert": invert, "transpose": transpose}
+    evaluation = dk.open_run(run).evaluate(data, out, **taken)
     _print_page(evaluation) if out else print(evaluation)
 
 
@@ -143,9 +156,13 @@ def explore(
     data: Annotated[str | None, typer.Option(help=SETTINGS["data"])] = None,
     test_data: Annotated[str | None, typer.Option(help=SETTINGS["test_data"])] = None,
     out: PageOption = None,
+    labels: LabelsOption = None,
+    invert: InvertOption = None,
+    transpose: TransposeOption = None,
 ) -> None:
     """Show what is in a data set, and what is wrong with it."""
-    _print_page(dk.explore(data, test_data, out=out))
+    taken: dict[str, Any] = {"labels": labels, "invert": invert, "transpose": transpose}
+    _print_page(dk.explore(data, test_data, out=out, **taken))
 
 
 @app.command()
@@ -154,9 +171,10 @@ def export(
     format: Annotated[str, typer.Option(help="onnx, litert or savedmodel")],
     out: Annotated[Path, typer.Option(help="The file, or for savedmodel the folder, to write")],
     int8: Annotated[bool, typer.Option("--int8", help="Quantise a litert model")] = False,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Export a run's model, and check it against Keras in its real runtime."""
-    print(dk.open_run(run).export(format, out, int8=int8))
+    print(dk.open_run(run).export(format, out, int8=int8, overwrite=overwrite))
 
 
 @app.command()

@@ -88,6 +88,11 @@ class Config:
     recipe: str | Recipe = _setting("tuned", _recipe, "tuned, our best training, or classic")
     data: Any = _setting(None, _source, "A file or folder; else Kaggle's if mounted, else MNIST")
     test_data: Any = _setting(None, _source, "What to score and submit; else what is beside data")
+    labels: Any = _setting(None, _source, "A table, or a pattern such as */{label}_*; else found")
+    invert: bool | None = _setting(None, flag, "Whether the ink is dark on light; else found")
+    transpose: bool | None = _setting(
+        None, flag, "Whether rows and columns are swapped; else found"
+    )
     epochs: float | None = _setting(None, CHECKS["epochs"], "How long to train; may be a fraction")
     batch_size: int | None = _setting(None, CHECKS["batch_size"], "Pictures per training step")
     optimizer: Any = _setting(

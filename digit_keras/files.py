@@ -1,8 +1,9 @@
-"""Writing a file so that it appears whole or not at all, and its name as text."""
+"""Writing a file so that it appears whole or not at all, and telling the user of files."""
 
 import os
+import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,3 +33,15 @@ def write_text(path: Path, text: str) -> None:
 def printable(name: object) -> str:
     """`name` as valid Unicode, which a file's name need not be."""
     return str(name).encode(errors="backslashreplace").decode()
+
+
+def some_of(names: Sequence[object]) -> str:
+    """The first few names, and how many more there are."""
+    shown = ", ".join(map(printable, names[:4]))
+    return f"{shown} and {len(names) - 4:,} more" if len(names) > 4 else shown
+
+
+def tell(notes: Iterable[str]) -> None:
+    """Say on the console what the user should know of how their input was taken."""
+    for note in notes:
+        print(f"Note: {printable(note)}", file=sys.stderr)

@@ -17,6 +17,7 @@ from digit_keras.environment import kaggle_root
 from digit_keras.errors import RunError, SettingError, unknown
 from digit_keras.files import whole_file, write_text
 from digit_keras.notebook import notebooks_folder
+from digit_keras.records.outputs import is_replaceable, remember
 
 Json = dict[str, Any]
 
@@ -91,9 +92,15 @@ def hand_in(submission: Path | None) -> None:
         return
     folder = kaggle_root() / "working" if kaggle_root().is_dir() else Path.cwd()
     folder.mkdir(exist_ok=True)
-    with whole_file(folder / "submission.csv") as draft:
+    path = folder / "submission.csv"
+    # On Kaggle, running the notebook is asking for that very file.
+    if not (kaggle_root().is_dir() or is_replaceable(path)):
+        print(f"Submission: {submission}. {path} is a file of your own, so it was left as it is.")
+        return
+    with whole_file(path) as draft:
         shutil.copyfile(submission, draft)
-    print(f"Submission: {folder / 'submission.csv'}, from {submission.parent}")
+    remember(path)
+    print(f"Submission: {path}, from {submission.parent}")
 
 
 def _notebook(name: str) -> Json:

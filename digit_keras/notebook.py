@@ -13,6 +13,8 @@ from digit_keras.errors import RunError, unknown
 from digit_keras.files import write_text
 
 _INJECTED_CELL = "# Parameters\n"
+# A notebook may well have an array of labels, or NumPy's functions of these names.
+_EVERYDAY_NAMES = {"labels", "invert", "transpose"}
 _PAPERMILLS_OWN = ("PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH")
 
 
@@ -27,6 +29,9 @@ def parameters(namespace: Mapping[str, Any], names: Collection[str] = SETTINGS) 
         if name not in names and name not in _PAPERMILLS_OWN:
             raise unknown("parameter", name, names)
     values = {name: namespace[name] for name in names if namespace.get(name) is not None}
+    for name in _EVERYDAY_NAMES & values.keys():
+        if not isinstance(values[name], str | int | Path):
+            del values[name]
     return values | {name: _as_typed(name, values[name]) for name in injected if name in values}
 
 

@@ -7,8 +7,18 @@ import pytest
 import digit_keras as dk
 from digit_keras.data.sources import BUNDLED_MNIST
 from digit_keras.environment import load_keras
+from digit_keras.records import outputs
 
 load_keras()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The checksums of the tests' outputs stay out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        cache = tmp_path_factory.mktemp("cache")
+        patch.setattr(outputs, "user_cache_path", lambda name: cache)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ import pandas as pd
 from digit_keras.analysis.findings import Finding
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.outliers import outlier_scores
-from digit_keras.data.cleaning import MISSING_LABEL
-from digit_keras.data.identity import picture_hashes
+from digit_keras.data.identity import copy_groups
+from digit_keras.data.labels import MISSING_LABEL
 from digit_keras.data.pictures import Pictures
 from digit_keras.data.sources import Dataset
 
@@ -26,14 +26,14 @@ class Survey:
 
     @cached_property
     def parts(self) -> dict[str, Pictures]:
-        parts = {"train": self.dataset.train, "test": self.dataset.test}
+        parts = {name: getattr(self.dataset, name) for name in ("train", "validation", "test")}
         return {name: part for name, part in parts.items() if part is not None}
 
     @cached_property
     def pictures(self) -> pd.DataFrame:
         """Each picture's `part`, `row` in it from 0, `id`, `label` ("" if none), and `picture`.
 
-        Exact copies have the same `picture`, a number that counts up as new ones appear.
+        Copies have the same `picture`, a number that counts up as new ones appear.
         """
         tables = [
             pd.DataFrame(
@@ -42,13 +42,13 @@ class Survey:
                     "row": np.arange(len(part)),
                     "id": part.ids,
                     "label": "" if part.labels is None else part.labels,
-                    "picture": picture_hashes(part.pixels),
                 }
             )
             for name, part in self.parts.items()
         ]
         table = pd.concat(tables, ignore_index=True)
-        return table.assign(picture=table["picture"].factorize()[0])
+        groups = copy_groups(np.concatenate([part.pixels for part in self.parts.values()]))
+        return table.assign(picture=pd.factorize(groups)[0])
 
     @cached_property
     def label_counts(self) -> pd.DataFrame:
@@ -103,7 +103,7 @@ class Survey:
     @cached_property
     def overlap(self) -> pd.DataFrame:
         """The training pictures that are also in the test data."""
-        in_test = self.pictures["picture"][len(self._train) :]
+        in_test = self.pictures["picture"][self.pictures["part"] == "test"]
         return self._train[self._train["picture"].isin(in_test)]
 
     @cached_property
@@ -159,7 +159,7 @@ class Survey:
                 f"{sizes.idxmin()} only {sizes.min():,}. Consider training with balance."
             )
             found.append(Finding("Unbalanced classes", text))
-        return found
+        return found + [Finding("How it was read", note) for note in self.dataset.notes]
 
 
 _FINDING_TEXTS = {

@@ -1,7 +1,7 @@
 """Scoring a finished run on new labelled pictures."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,15 @@ from digit_keras.analysis import metrics
 from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.analysis.results import Results
 from digit_keras.api.arguments import AnyPath
+from digit_keras.api.predicting import refuse_unless_upright
 from digit_keras.api.showing import Page
-from digit_keras.data.identity import picture_hashes
+from digit_keras.config import Config
+from digit_keras.data.identity import were_seen
 from digit_keras.data.pictures import Pictures
-from digit_keras.data.sources import Source, check_test_labels, read_pictures
+from digit_keras.data.readers.given import Source
+from digit_keras.data.sources import Dataset, check_labels, read_labelled
 from digit_keras.errors import DataError
+from digit_keras.files import tell
 from digit_keras.records.destinations import PAGE_TITLES, page_path
 from digit_keras.report.evaluation_report import evaluation_sections
 
@@ -35,7 +39,7 @@ class Evaluation(Page):
     """
 
     def __init__(self, run: "Run", pictures: Pictures, seen_before: int, path: Path | None) -> None:
-        probabilities, none = run.probabilities(pictures.pixels), pictures.take(np.zeros(0, int))
+        probabilities, none = run.of_prepared(pictures.pixels), pictures.take(np.zeros(0, int))
         self.predictions = prediction_table(none, pictures, probabilities, run.classes)
         record = run.record
         record["scores"] = split_scores(self.predictions, probabilities, run.classes)
@@ -59,16 +63,34 @@ class Evaluation(Page):
         return f"{metrics.headline(self.score, 'test')}. {self._left_out}".strip()
 
 
-def evaluate(run: "Run", data: Source | Pictures, out: AnyPath | None = None) -> Evaluation:
+def evaluate(
+    run: "Run",
+    data: Source | Pictures | Dataset,
+    out: AnyPath | None = None,
+    *,
+    labels: Any = None,
+    invert: bool | None = None,
+    transpose: bool | None = None,
+) -> Evaluation:
     path = None if out is None else page_path(out, run.path.parent, "evaluate")
-    pictures = read_pictures(data)
-    if pictures.labels is None:
-        raise DataError(
-            f"{pictures.source} has no labels, so it cannot be scored. Give a label column, one "
-            "subfolder for each class, or (pixels, labels); or use predict."
+    told = Config(labels=labels, invert=invert, transpose=transpose)
+    pictures = data.part("test") if isinstance(data, Dataset) else data
+    if not isinstance(pictures, Pictures):
+        pictures, notes = read_labelled(
+            pictures,
+            run.preparation,
+            classes=run.classes,
+            labels=told.labels,
+            invert=told.invert,
+            transpose=told.transpose,
         )
-    check_test_labels(pictures, run.classes, f"the run {run.name}")
-    seen = np.isin(picture_hashes(pictures.pixels), run.folder.arrays("seen")["hashes"])
+        tell(notes)
+    if pictures.labels is None:
+        raise DataError(f"{pictures.source} has no labels, so it cannot be scored. Use predict.")
+    check_labels(pictures, run.classes, f"the run {run.name}")
+    if told.transpose is None:
+        refuse_unless_upright(pictures, run)
+    seen = were_seen(pictures.pixels, run.folder.arrays("seen"))
     if seen.all():
         raise DataError(
             f"{run.name} was trained on every picture in {pictures.source}, so a score would "

@@ -2,11 +2,13 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from digit_keras.analysis.survey import Survey
 from digit_keras.api.showing import Page
 from digit_keras.config import Config
-from digit_keras.data.sources import Source, load_dataset
+from digit_keras.data.readers.given import Source
+from digit_keras.engine.plan import dataset_for
 from digit_keras.records.destinations import PAGE_TITLES, page_path
 from digit_keras.report.survey_report import survey_sections
 
@@ -29,12 +31,14 @@ def explore(
     data: Source | None = None,
     test_data: Source | None = None,
     *,
+    labels: Any = None,
+    invert: bool | None = None,
+    transpose: bool | None = None,
     out: str | PathLike[str] | None = None,
     reports_dir: str | PathLike[str] = Config.reports_dir,
 ) -> Exploration:
     """Show what is in a data set and what is wrong with it, even if training would refuse it."""
-    config = Config.from_settings(
-        {"data": data, "test_data": test_data, "reports_dir": reports_dir}
-    )
+    config = Config(data=data, test_data=test_data, reports_dir=reports_dir)
+    config = config.changed({"labels": labels, "invert": invert, "transpose": transpose})
     path = page_path(out, config.reports_dir, "explore")
-    return Exploration(Survey(load_dataset(config.data, config.test_data, strict=False)), path)
+    return Exploration(Survey(dataset_for(config, strict=False)), path)

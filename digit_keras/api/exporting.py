@@ -9,7 +9,8 @@ import numpy as np
 
 from digit_keras.api.run import Run
 from digit_keras.errors import SettingError, unknown
-from digit_keras.records.destinations import file_destination
+from digit_keras.records.destinations import OVERWRITE_ADVICE, file_destination
+from digit_keras.records.outputs import refuse_overwriting, remember
 
 if TYPE_CHECKING:
     from digit_keras.engine.export import Export
@@ -19,7 +20,9 @@ _PACKAGES = {"onnx": ["tf2onnx", "onnxruntime"], "litert": ["ai_edge_litert"], "
 _SAVED_MODEL_ENTRIES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 
 
-def export(run: Run, format: str, out: str | PathLike[str], *, int8: bool) -> "Export":
+def export(
+    run: Run, format: str, out: str | PathLike[str], *, int8: bool, overwrite: bool
+) -> "Export":
     if (name := format.strip().lower()) not in _PACKAGES:
         raise unknown("format", format, _PACKAGES)
     if int8 and name != "litert":
@@ -29,22 +32,22 @@ def export(run: Run, format: str, out: str | PathLike[str], *, int8: bool) -> "E
             f"Exporting to {name} needs {' and '.join(missing)}, from digit_keras's `{name}` "
             f'extra. In the project\'s folder, run: pip install ".[{name}]"'
         )
-    path = _folder_destination(out) if name == "savedmodel" else _file_destination(run, out)
+    if name == "savedmodel":
+        path = _folder_destination(out, overwrite)
+    else:
+        path = file_destination(out, [run.folder.model_path], overwrite=overwrite)
     evidence = run.folder.arrays("evidence")
     pictures = np.concatenate([evidence["sample_pixels"], evidence["hard_pixels"]])
     model = run.model  # starts Keras quietly
     from digit_keras.engine.export import write_checked
 
-    return write_checked(model, "litert-int8" if int8 else name, path, pictures)
+    pictures = run.folder.model_preparation.undo(pictures)
+    written = write_checked(model, "litert-int8" if int8 else name, path, pictures)
+    remember(path)
+    return written
 
 
-def _file_destination(run: Run, out: str | PathLike[str]) -> Path:
-    """An earlier export, known by its suffix and whatever it holds, may be replaced."""
-    is_export = Path(out).suffix.lower() in (".onnx", ".tflite", ".litert")
-    return file_destination(out, [run.folder.model_path], mark="" if is_export else None)
-
-
-def _folder_destination(out: str | PathLike[str]) -> Path:
+def _folder_destination(out: str | PathLike[str], overwrite: bool) -> Path:
     path = Path(out).expanduser().resolve()
     names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
     replaceable = not names or ("saved_model.pb" in names and names <= _SAVED_MODEL_ENTRIES)
@@ -52,5 +55,7 @@ def _folder_destination(out: str | PathLike[str]) -> Path:
         raise SettingError(
             f"{out} is in use, and a SavedModel needs a folder of its own. Name a new folder."
         )
+    if not overwrite:
+        refuse_overwriting(path, OVERWRITE_ADVICE)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -10,9 +10,9 @@ from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.analysis.results import Results
 from digit_keras.api.showing import Page
 from digit_keras.config import Config
-from digit_keras.data.sources import load_dataset
-from digit_keras.engine.plan import make_plan, split_for
+from digit_keras.engine.plan import dataset_for, make_plan, split_for
 from digit_keras.errors import SettingError, TrainingError
+from digit_keras.files import tell
 from digit_keras.records.destinations import check_free, new_folder
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.records.schema import RunRecord
@@ -31,8 +31,9 @@ class Lesson:
     def __init__(self, **settings: Any) -> None:
         self.config = Config.from_settings({**settings, "arch": "mlp", "recipe": "classic"})
         check_free(self.config.reports_dir, self.config.run_name)
-        dataset = load_dataset(self.config.data, self.config.test_data)
+        dataset = dataset_for(self.config)
         self._plan = plan = make_plan(self.config, dataset, split_for([self.config], dataset))
+        tell(plan.notes)
         if plan.recipe.epochs % 1:
             raise SettingError(f"Here epochs must be a whole number, but got {plan.recipe.epochs}.")
         if not len(plan.validation_rows):
@@ -62,9 +63,9 @@ class Lesson:
         folder.write_arrays("weights", weights)
         folder.write_table("history", curves)
         folder.write_table("predictions", predictions)
-        if len(self.test):
+        if form := self._plan.dataset.form:
             guesses = predictions["guess"].to_numpy()[len(self.validation) :]
-            write_submission(folder.submission_path, guesses, self.test, self._plan.dataset.form)
+            write_submission(folder.submission_path, guesses, form)
         record = cast(RunRecord, {**self._plan.manifest(), "scores": scores})  # all that is shown
         results = Results(record, curves, predictions)
         return LessonResult(folder, results, pixels, gradient_errors)

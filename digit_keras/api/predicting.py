@@ -1,7 +1,7 @@
 """Reading a user's own pictures with a finished run."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -13,19 +13,23 @@ import pandas as pd
 
 from digit_keras.api.arguments import AnyPath, comma_separated
 from digit_keras.api.run import Run, open_run
-from digit_keras.data.inputs import Input, Inputs, each_input, read_inputs
+from digit_keras.config import Config
+from digit_keras.converters import flag
+from digit_keras.data.inputs import Inputs, read_inputs
 from digit_keras.data.photos import decoding
+from digit_keras.data.pictures import Pictures
+from digit_keras.data.preparing.orientation import refuse_transposed
+from digit_keras.data.readers.given import Source
 from digit_keras.errors import DataError, SettingError
-from digit_keras.files import printable, write_text
+from digit_keras.files import printable, tell, write_text
 from digit_keras.records.destinations import file_destination
+from digit_keras.records.outputs import remember
 from digit_keras.records.spreadsheet import csv_text
 
 if TYPE_CHECKING:
     from digit_keras.report.page import Section
 
 _TITLE = "Guesses by"
-# An earlier result, which may be replaced, is known by how it starts.
-_CSV_MARK, _PAGE_MARK = "id,label,confidence\n", f"<title>{_TITLE} "
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,13 +45,15 @@ class Guesses:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """`id`, `label` and `confidence`, in the order given. A blank picture's label is empty."""
+        """`id`, `label`, `confidence` and `note`, which says why a label is empty."""
         labels = np.array(self.run.classes)[self.probabilities.argmax(axis=1)]
+        unanswered = self.inputs.reasons != ""
         return pd.DataFrame(
             {
                 "id": [printable(name) for name in self.inputs.pictures.ids.tolist()],
-                "label": np.where(self.inputs.blank, "", labels),
-                "confidence": np.where(self.inputs.blank, np.nan, self.probabilities.max(axis=1)),
+                "label": np.where(unanswered, "", labels),
+                "confidence": np.where(unanswered, np.nan, self.probabilities.max(axis=1)),
+                "note": self.inputs.reasons.astype(str),
             }
         )
 
@@ -63,15 +69,17 @@ class Guesses:
     def csv_text(self) -> str:
         return csv_text(self.table)
 
-    def write_csv(self, path: AnyPath) -> None:
-        write_text(_destination(path, self._sources, _CSV_MARK), self.csv_text())
+    def write_csv(self, path: AnyPath, *, overwrite: bool = False) -> None:
+        write_text(destination := _destination(path, self._sources, overwrite), self.csv_text())
+        remember(destination)
 
-    def write_report(self, path: AnyPath) -> None:
+    def write_report(self, path: AnyPath, *, overwrite: bool = False) -> None:
         """Write a page with each original, what the model saw, and the likeliest answers."""
         from digit_keras.report.page import write_page
 
-        destination = _destination(path, self._sources, _PAGE_MARK)
+        destination = _destination(path, self._sources, overwrite)
         write_page(destination, f"{_TITLE} {self.run.name}", self._sections, subtitle=str(self.run))
+        remember(destination)
 
     @cached_property
     def _sections(self) -> list["Section"]:
@@ -89,53 +97,73 @@ class Guesses:
 
 def predict(
     run: Run,
-    *inputs: Input | Iterable[Input],
+    *inputs: Source,
     out: AnyPath | None = None,
     report: AnyPath | None = None,
+    invert: bool | None = None,
+    transpose: bool | None = None,
+    overwrite: bool = False,
 ) -> Guesses:
     """Answer every picture that can be read, and write the table to `out` and a page to `report`.
 
     Keras starts only once there is a picture, and both places are known to be free.
     """
-    items = [item for given in inputs for item in each_input(given)]
-    paths = [Path(item).expanduser() for item in items if isinstance(item, str | PathLike)]
-    sources = [*paths, run.path]
-    places = [
-        _destination(path, sources, mark)
-        for path, mark in [(out, _CSV_MARK), (report, _PAGE_MARK)]
-        if path is not None
-    ]
+    told = Config(invert=invert, transpose=transpose)
+    given = inputs[0] if len(inputs) == 1 else iter(inputs)  # Two inputs are no (pixels, labels).
+    named = [item for each in inputs for item in (each if isinstance(each, list) else [each])]
+    sources = [*(Path(i).expanduser() for i in named if isinstance(i, str | PathLike)), run.path]
+    places = [_destination(path, sources, overwrite) for path in (out, report) if path is not None]
     if len(set(places)) < len(places):
         raise SettingError(f"The table and the page cannot both go to {out}. Name two files.")
-    read = read_inputs(items)
-    guesses = Guesses(run, read, run.probabilities(read.pictures.pixels), sources)
+    read = read_inputs(given, run.preparation, invert=told.invert, transpose=told.transpose)
+    tell(read.notes)
+    if told.transpose is None:
+        refuse_unless_upright(read.pictures, run)
+    guesses = Guesses(run, read, run.of_prepared(read.pictures.pixels), sources)
     if out is not None:
-        guesses.write_csv(out)
+        guesses.write_csv(out, overwrite=overwrite)
     if report is not None:
-        guesses.write_report(report)
+        guesses.write_report(report, overwrite=overwrite)
     return guesses
 
 
-def _destination(path: AnyPath, sources: Sequence[Path], mark: str) -> Path:
+def refuse_unless_upright(pictures: Pictures, run: Run) -> None:
+    usual, other = ("true", "false") if run.preparation.transpose else ("false", "true")
+    advice = f"Set transpose to {other} to stand them upright, or to {usual} if they already are."
+    refuse_transposed(pictures, run.folder.arrays("evidence")["sample_pixels"], advice)
+
+
+def _destination(path: AnyPath, sources: Sequence[Path], overwrite: bool) -> Path:
     # In `--out *.png`, the shell hands the first picture to --out, so it is not an input.
-    if Path(path).suffix.lower() in decoding.SUFFIXES:
+    if decoding.is_photo(os.fspath(path)):
         raise SettingError(f"{path} is the name of a picture. Name a .csv or .html file.")
-    return file_destination(path, sources, mark=mark)
+    return file_destination(path, sources, overwrite=overwrite)
 
 
 def predict_and_save(
     *,
     run: str | Run | None = None,
-    inputs: Input | Iterable[Input] | None = None,
+    inputs: Source | None = None,
     out: str | Path = "reports/guesses.csv",
+    invert: bool | None = None,
+    transpose: bool | None = None,
+    overwrite: bool = False,
 ) -> Guesses:
     """What predict.ipynb does: write the guesses to `out`, and their page beside it."""
     if not isinstance(run, Run):
         run = open_run(None if run is None else str(run))
     if inputs is None:
-        inputs = run.folder.arrays("evidence")["sample_pixels"]
+        inputs = run.preparation.undo(run.folder.arrays("evidence")["sample_pixels"])
     elif isinstance(inputs, str | int):  # papermill gives a number, or several paths as one text
         text = str(inputs)
         whole = "," not in text or os.path.lexists(Path(text).expanduser())
         inputs = [text] if whole else comma_separated(text)
-    return predict(run, inputs, out=str(out), report=str(out).removesuffix(".csv") + ".html")
+    return predict(
+        run,
+        inputs,
+        out=str(out),
+        report=str(out).removesuffix(".csv") + ".html",
+        invert=invert,
+        transpose=transpose,
+        overwrite=flag("overwrite", overwrite),
+    )

@@ -2,7 +2,6 @@
 
 import time
 import warnings
-from collections.abc import Iterable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,6 +12,7 @@ import pandas as pd
 from digit_keras.analysis.metrics import headline
 from digit_keras.analysis.results import Results
 from digit_keras.config import Config
+from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError
 from digit_keras.records.model_file import check_model_file
@@ -23,9 +23,8 @@ if TYPE_CHECKING:
     import keras
 
     from digit_keras.api.evaluating import Evaluation
-    from digit_keras.data.inputs import Input
     from digit_keras.data.pictures import Pictures
-    from digit_keras.data.sources import Source
+    from digit_keras.data.readers.given import Source
     from digit_keras.engine.export import Export
     from digit_keras.engine.inference import Predict
     from digit_keras.report.page import Section
@@ -68,8 +67,13 @@ class Run:
         return self.folder.predictions
 
     @cached_property
+    def preparation(self) -> Preparation:
+        """How the run takes pictures: their scale, polarity, orientation, size and framing."""
+        return self.folder.preparation
+
+    @cached_property
     def model(self) -> "keras.Model":
-        """From float pixels 0 to 255 or 0 to 1, shape (n, 28, 28, 1), to probabilities."""
+        """From float pixels like the training data's, (n, height, width, 1), to probabilities."""
         self._start_keras()
         from digit_keras.engine.inference import open_model
 
@@ -101,41 +105,62 @@ class Run:
         return results.mistakes(self.folder.arrays("evidence"))
 
     def evaluate(
-        self, data: "Source | Pictures", out: str | PathLike[str] | None = None
+        self,
+        data: "Source | Pictures",
+        out: str | PathLike[str] | None = None,
+        *,
+        labels: Any = None,
+        invert: bool | None = None,
+        transpose: bool | None = None,
     ) -> "Evaluation":
         """Score the run on labelled pictures, in any form that `test_data` takes.
 
         Pictures that the run trained on are left out. `out` names an HTML page to write.
+        `labels`, `invert` and `transpose` speak of these pictures, as in `dk.train`.
         """
         from digit_keras.api.evaluating import evaluate
 
-        return evaluate(self, data, out)
+        return evaluate(self, data, out, labels=labels, invert=invert, transpose=transpose)
 
     @cached_property
     def probabilities(self) -> "Predict":
-        """The model as a function of an array (n, 28, 28), traced once for all calls."""
+        """The model as a function of an array (n, height, width), traced once for all calls."""
         model = self.model
         from digit_keras.engine.inference import predictor
 
         return predictor(model)
 
-    def predict(self, *inputs: "Input | Iterable[Input]") -> pd.DataFrame:
-        """`id`, `label` and `confidence` for the pictures in files, folders, arrays or tables.
+    @cached_property
+    def of_prepared(self) -> "Predict":
+        """Like `probabilities`, for prepared pictures such as `mistakes` holds: (n, 28, 28)."""
+        model = self.model
+        from digit_keras.engine.inference import predictor
+        from digit_keras.network.assembly import without_preparation
 
-        A blank picture's label is empty. A file that cannot be read is named in a warning.
+        return predictor(without_preparation(model))
+
+    def predict(
+        self, *inputs: "Source", invert: bool | None = None, transpose: bool | None = None
+    ) -> pd.DataFrame:
+        """`id`, `label`, `confidence` and `note` for pictures in files, folders, arrays or tables.
+
+        Where a label is empty, the note says why. A file that cannot be read is named in a
+        warning. `invert` and `transpose` speak of these pictures, as in `dk.train`.
         """
         from digit_keras.api.predicting import predict
 
-        guesses = predict(self, *inputs)
+        guesses = predict(self, *inputs, invert=invert, transpose=transpose)
         if guesses.failures:
             warnings.warn("\n".join(guesses.failures), stacklevel=2)
         return guesses.table
 
-    def export(self, format: str, out: str | PathLike[str], *, int8: bool = False) -> "Export":
+    def export(
+        self, format: str, out: str | PathLike[str], *, int8: bool = False, overwrite: bool = False
+    ) -> "Export":
         """Write the model as onnx, litert or savedmodel, if it answers there as Keras does."""
         from digit_keras.api.exporting import export
 
-        return export(self, format, out, int8=int8)
+        return export(self, format, out, int8=int8, overwrite=overwrite)
 
     @cached_property
     def sections(self) -> dict[str, "Section"]:

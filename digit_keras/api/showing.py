@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from digit_keras.errors import unknown
+from digit_keras.records.outputs import remember
 from digit_keras.report.page import Section, write_page
 
 
@@ -25,6 +26,7 @@ class Page:
     ) -> None:
         if path:
             write_page(path, title, sections, subtitle=subtitle)
+            remember(path)
         self.path = path
         self.sections = {section.key: section for section in sections}
 

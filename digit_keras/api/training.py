@@ -14,13 +14,14 @@ from digit_keras.api.arguments import AnyPath
 from digit_keras.api.finding import find_runs
 from digit_keras.api.run import Run
 from digit_keras.config import SETTINGS, Config
-from digit_keras.data import sources
-from digit_keras.data.sources import Dataset, Source
+from digit_keras.data.readers.given import Source
+from digit_keras.data.sources import Dataset
 from digit_keras.data.splits import split
 from digit_keras.engine.blending import blend_runs
 from digit_keras.engine.pipeline import train_runs
-from digit_keras.engine.plan import Plan
+from digit_keras.engine.plan import Plan, dataset_for
 from digit_keras.errors import SettingError, TrainingError
+from digit_keras.files import tell
 from digit_keras.records.run_folder import RunFolder
 
 P = ParamSpec("P")
@@ -92,6 +93,9 @@ def load_dataset(
     *,
     validation: float = 0.1,
     split_seed: int = 0,
+    labels: Any = None,
+    invert: bool | None = None,
+    transpose: bool | None = None,
 ) -> Dataset:
     """Read pictures and split them just as `dk.train` does, for training of your own.
 
@@ -100,21 +104,29 @@ def load_dataset(
     and `data.arrays(split)` give a part in the form that `model.fit` takes.
 
     Args:
-        data: A file, folder, DataFrame or (pixels, labels); else Kaggle's if mounted, else MNIST.
+        data: All that `dk.train` takes as data; else Kaggle's if mounted, else MNIST.
         test_data: What to score and submit; else what lies beside `data`.
-        validation: The share to hold out, stratified.
+        validation: The share to hold out, stratified, unless the data has a validation part.
         split_seed: Fixes which pictures those are.
+        labels, invert, transpose: As in `dk.train`.
 
     Example:
 
         data = dk.load_dataset("digit-recognizer", validation=0.1)
     """
     config = Config(data=data, test_data=test_data, validation=validation, split_seed=split_seed)
-    dataset = sources.load_dataset(config.data, config.test_data)
-    share = config.recipe_for().validation
+    config = config.changed({"labels": labels, "invert": invert, "transpose": transpose})
+    dataset, share = dataset_for(config), config.recipe_for().validation
     parts = split(dataset, validation=share, folds=0, seed=config.split_seed)
     train, held_out = map(parts.pool.take, parts.parts[0])
-    return replace(dataset, train=train, validation=held_out or None, test_copies=parts.test_copies)
+    tell(notes := dataset.notes + parts.notes)
+    return replace(
+        dataset,
+        train=train,
+        validation=held_out or None,
+        test_copies=parts.test_copies,
+        notes=notes,
+    )
 
 
 def record(
@@ -189,8 +201,7 @@ def _reported(folder: RunFolder) -> Run:
 
 
 def _with_notes_told(run: Run) -> Run:
-    for note in run.record["notes"]:
-        print(f"Note: {note}", file=sys.stderr)
+    tell(run.record["notes"])
     return run
 
 

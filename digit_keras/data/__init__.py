@@ -1,1 +1,1 @@
-"""Reading pictures from the files that people have, and splitting them."""
+"""One reader for the pictures that people have, then one preparation of them."""

@@ -1,220 +1,158 @@
-"""Reading whatever a user asks to have predicted: files, folders, zips, arrays and tables."""
+"""Applying a Preparation to a source's pictures, each on its own."""
 
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import IO, Any, TypeAlias, cast
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from digit_keras.data.cleaning import AREA, Origin, checked_pixels, is_dark_on_light, row_numbers
-from digit_keras.data.limits import check_limit
-from digit_keras.data.locations import naming, storage
+from digit_keras.data.labels import id_texts, row_numbers
 from digit_keras.data.photos import decoding
-from digit_keras.data.photos.framing import frame, is_on_black
+from digit_keras.data.photos.framing import BLANK
 from digit_keras.data.pictures import SIDE, Pictures
-from digit_keras.data.sources import read_pictures
+from digit_keras.data.preparing import levels
+from digit_keras.data.preparing.preparation import Preparation
+from digit_keras.data.readers.given import Source, read
+from digit_keras.data.readers.originals import Originals, Photo, Stack
+from digit_keras.data.readers.request import Request
 from digit_keras.errors import DataError
 
-Input: TypeAlias = str | os.PathLike[str] | Image.Image | np.ndarray | pd.DataFrame
-
 THUMBNAIL_SIDE = 3 * SIDE
+MNIST_FORM = Preparation()
 _FAINTEST = 16
-_ARRAY = "the given array"
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Everything that could be read, in the order given."""
+    """Everything that could be read, prepared, in the order given."""
 
     pictures: Pictures
     """Without labels."""
-    blank: np.ndarray
-    """For each picture, whether it has no ink."""
-    failures: list[str]
+    reasons: np.ndarray
+    """For each picture, why it can have no answer: "blank" or "several digits"; else ""."""
+    framed: np.ndarray
+    """For each picture, whether it was taken for a photo."""
+    preparation: Preparation
+    failures: list[str] = field(default_factory=list)
     """One message for each file that could not be read."""
-    _thumbnails: dict[int, Image.Image] = field(repr=False)
+    notes: list[str] = field(default_factory=list)
+    """What was passed over."""
+    _thumbnails: dict[int, Image.Image] = field(default_factory=dict, repr=False)
+
+    @property
+    def blank(self) -> np.ndarray:
+        return self.reasons == BLANK
 
     def thumbnail(self, row: int) -> Image.Image:
         """The original of the picture at `row`: grey or RGB, at most 84 pixels a side."""
         row %= len(self.pictures)
-        return self._thumbnails.get(row) or Image.fromarray(self.pictures.pixels[row])
+        plain = self.preparation.undo(self.pictures.pixels[row : row + 1])
+        return self._thumbnails.get(row) or Image.fromarray(plain[0])
 
 
-def read_inputs(inputs: Input | Iterable[Input]) -> Inputs:
-    """Read one input or several. Raises DataError if no picture at all can be read."""
-    reader = _Reader()
-    for item in each_input(inputs):
-        reader.add(item)
-    return reader.finish()
+def read_inputs(
+    inputs: Source,
+    preparation: Preparation = MNIST_FORM,
+    *,
+    invert: bool | None = None,
+    transpose: bool | None = None,
+) -> Inputs:
+    """Read pictures to be answered, as a run with this `preparation` would; by default, MNIST's.
+
+    A file that cannot be read is listed in `failures`. If none can be, that is a DataError.
+    """
+    with ExitStack() as stack:
+        request = Request(stack, "test", labelled=False, failures=[])
+        originals = read(inputs, request)["test"]
+        preparation = preparation.overridden(invert, stored_way(originals, transpose))
+        prepared = prepare(originals, preparation, failures=request.failures)
+    return replace(prepared, notes=request.notes)
 
 
-def each_input(given: Any) -> Iterable[Input]:
-    """The inputs that `given` stands for. Of (pixels, labels), the pixels."""
-    if _is_labelled(given):
-        return [given[0]]
-    return given if _is_several(given) else [given]
+def stored_way(originals: Originals, transpose: bool | None) -> bool | None:
+    """Whether the user, or else the format, says that these pictures are transposed."""
+    return (originals.transposed or None) if transpose is None else transpose
 
 
-def _is_labelled(given: object) -> bool:
-    """Whether this is many pictures with a label for each, and not two inputs."""
-    if isinstance(given, tuple) and len(given) == 2:
-        with suppress(ValueError, TypeError):  # they are no arrays
-            shape, labels = np.shape(given[0]), np.asarray(given[1])
-            many = len(shape) > 2 or (len(shape) == 2 and shape[1] >= AREA)
-            if many and labels.shape[:1] == shape[:1]:
-                column = labels.size == len(labels)
-                return column or (labels.ndim == 2 and bool((labels.sum(axis=1) == 1).all()))
-    return False
-
-
-def _is_several(inputs: object) -> bool:
-    if isinstance(inputs, str | bytes | pd.DataFrame):
-        return False
-    if hasattr(inputs, "__array__"):
-        return np.asarray(inputs).dtype.kind in "OU"  # a column of paths, not pixels
-    return isinstance(inputs, Iterable)
-
-
-class _Reader:
-    """Gathers pictures, and the failures among them."""
-
-    def __init__(self) -> None:
-        self.pixels: list[np.ndarray] = []
-        self.ids: list[np.ndarray] = []
-        self.sources: list[str] = []
-        self.thumbnails: dict[int, Image.Image] = {}
-        self.failures: list[str] = []
-        self.count = 0
-
-    def add(self, item: Input) -> None:
-        if isinstance(item, str | os.PathLike):
-            self.sources.append(os.fspath(item))
-            with self.noting_failure():
-                self.add_path(item)
-        elif isinstance(item, Image.Image):
-            self.sources.append("the given picture")
-            with self.noting_failure():
-                self.add_photo(decoding.plain_photo(item, f"Picture {self.count + 1}"))
-        elif isinstance(item, pd.DataFrame):
-            self.sources.append("the given DataFrame")
-            self.add_table(read_pictures(item))
-        else:
-            self.sources.append(_ARRAY)
-            self.add_array(item)
-
-    @contextmanager
-    def noting_failure(self) -> Iterator[None]:
+def prepare(
+    originals: Originals,
+    preparation: Preparation,
+    *,
+    strict: bool = True,
+    failures: list[str] | None = None,
+) -> Inputs:
+    """With a list for `failures`, unreadable files go there, and the others keep a thumbnail."""
+    stacks, flaws, framed, kept = [], [], {}, np.ones(len(originals), bool)
+    thumbnails: dict[int, Image.Image] = {}
+    done = skipped = 0
+    for block in originals.blocks:
         try:
-            yield
+            if _is_plain(block, preparation):
+                found = levels.flaws_in(cast(Stack, block), preparation.stretch, strict=strict)
+                flaws += [] if found is None else [found.assign(row=found["row"] + done)]
+            pixels, rows = _unframed(block, preparation)
+            for row in rows:
+                photo = photo_at(block, row, mend=not strict)
+                if (plain := _as_plain(photo, preparation)) is not None:
+                    pixels[row] = plain
+                    continue
+                pixels[row], framed[done + row] = preparation.frame(photo)
+                if failures is not None:
+                    photo.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+                    thumbnails[done + row] = photo
         except DataError as error:
-            self.failures.append(str(error))
+            if failures is None or isinstance(block, Stack):
+                raise
+            failures.append(str(error))
+            kept[done + skipped], skipped = False, skipped + 1
+        else:
+            stacks.append(pixels)
+            done += len(block)
+    if not stacks:
+        raise DataError("\n".join(failures or []))
 
-    def add_path(self, name: str | os.PathLike[str]) -> None:
-        path = Path(name).expanduser()
-        with ExitStack() as stack, storage.naming_damage(path):
-            if os.fspath(name) and path.is_dir():
-                files = list(self.photos_under(path, set()))
-            elif naming.is_zip(path.name):
-                files = list(self.photos_under(storage.zip_as_folder(path, stack), set()))
-            else:
-                files = [path] if _is_photo(path) else []
-            check_limit(path, len(files), "pictures")
-            for file in files:
-                with self.noting_failure(), storage.naming_damage(file), file.open("rb") as stream:
-                    self.add_photo(
-                        decoding.open_photo(cast(IO[bytes], stream), str(file)), str(file)
-                    )
-        if not files:
-            self.add_table(read_pictures(name))
-
-    def photos_under(self, folder: storage.Location, seen: set[str]) -> Iterator[storage.Location]:
-        """`seen` holds the folders above, so that a link back to one of them is not followed."""
-        place = os.path.realpath(str(folder))
-        if place in seen:
-            return
-        with self.noting_failure():
-            for item in storage.contents(folder):
-                if item.is_dir():
-                    yield from self.photos_under(item, seen | {place})
-                elif _is_photo(item):
-                    yield item
-
-    def add_array(self, array: Any) -> None:
-        if np.shape(array)[1:] == (SIDE * SIDE + 1,) and np.median(array) == 0:
-            return self.add_table(read_pictures(array))  # rows with a label, not one wide photo
-        stack = _as_stack(array)
-        if stack.shape[1:] != (SIDE, SIDE) or len(stack) == 1:
-            for pixels in stack:
-                self.add_photo(decoding.plain_photo(Image.fromarray(pixels), _ARRAY))
-            return
-        self.add_batch(stack)
-
-    def add_batch(self, stack: np.ndarray) -> None:
-        """Many 28×28 pictures are a data set, and must reach the model as they do in training."""
-        first, inverted = self.count, is_dark_on_light(stack)
-        pixels = 255 - stack if inverted else stack.copy()
-        for row in np.flatnonzero(inverted | ~is_on_black(stack)).tolist():
-            self.thumbnails[first + row] = original = Image.fromarray(stack[row])
-            if not inverted:  # a stray on paper, among pictures on black
-                pixels[row] = frame(original).pixels
-        self.append(pixels, row_numbers(first + len(stack))[first:])
-
-    def add_photo(self, photo: Image.Image, name: str | None = None) -> None:
-        pixels = frame(photo).pixels
-        photo.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        self.thumbnails[self.count] = photo
-        self.append(pixels[None], np.array([name or str(self.count + 1)]))
-
-    def add_table(self, table: Pictures) -> None:
-        self.append(table.pixels, table.ids)
-
-    def append(self, pixels: np.ndarray, ids: np.ndarray) -> None:
-        self.pixels.append(pixels)
-        self.ids.append(ids)
-        self.count += len(pixels)
-
-    def finish(self) -> Inputs:
-        if not self.count:
-            raise DataError("\n".join(self.failures) or "No pictures were given.")
-        pixels, ids = np.concatenate(self.pixels), np.concatenate(self.ids)
-        first, *others = dict.fromkeys(self.sources)
-        source = f"{first} and {len(others):,} more" if others else first
-        blank = np.ptp(pixels, axis=(1, 2)) < _FAINTEST
-        return Inputs(Pictures(pixels, None, ids, source), blank, self.failures, self.thumbnails)
+    pixels, source = stacks[0] if len(stacks) == 1 else np.concatenate(stacks), originals.source
+    ids = row_numbers(len(kept)) if originals.ids is None else id_texts(originals.ids, source)
+    reasons, is_framed = np.full(done, "", object), np.zeros(done, bool)
+    reasons[np.ptp(pixels, axis=(1, 2)) < _FAINTEST] = BLANK
+    reasons[list(framed)], is_framed[list(framed)] = list(framed.values()), True
+    pictures = Pictures(pixels, None, ids[kept], source, pd.concat(flaws) if flaws else None)
+    return Inputs(pictures, reasons, is_framed, preparation, failures or [], [], thumbnails)
 
 
-def _is_photo(file: storage.Location) -> bool:
-    return file.suffix.lower() in decoding.SUFFIXES
-
-
-def _as_stack(given: Any) -> np.ndarray:
-    """One picture or many, as uint8 of shape (n, height, width) or (n, height, width, channels)."""
-    array = np.asarray(given)
-    if array.dtype.kind not in "biuf" or not array.ndim:
-        raise DataError(
-            f"Cannot read pictures from this {type(given).__name__}. "
-            "Give paths, Pillow images, arrays of numbers or DataFrames."
+def photo_at(block: Stack | Photo, row: int, *, mend: bool = False) -> Image.Image:
+    """One picture, upright and opaque. A small one is grey if it has no colour to speak of."""
+    if isinstance(block, Photo):
+        photo = block.open()
+    else:
+        place, values = (
+            block.place(row),
+            np.nan_to_num(block.values[row]) if mend else block.values[row],
         )
-    stack = array
-    if array.ndim <= 2 and array.shape[-1] == SIDE * SIDE:
-        stack = array.reshape(-1, SIDE, SIDE)
-    elif array.ndim == 2 or (array.ndim == 3 and array.shape[-1] <= 4):
-        stack = array[None]
-    elif array.ndim == 4 and array.shape[1] <= 4 < array.shape[-1]:
-        stack = np.moveaxis(array, 1, -1)
-    if stack.ndim == 4 and stack.shape[-1] == 1:
-        stack = stack[..., 0]
-    if not (stack.size and (stack.ndim == 3 or (stack.ndim == 4 and stack.shape[-1] <= 4))):
-        raise DataError(
-            f"An array of shape {array.shape} holds no pictures. Give one as (height, width) or "
-            "(height, width, channels), or many as (n, height, width) or (n, 784)."
-        )
-    if stack.shape[1:] == (SIDE, SIDE):  # as in training
-        pixels, _ = checked_pixels(stack.reshape(-1, AREA), Origin(_ARRAY), strict=True)
-        return pixels.reshape(stack.shape)
-    return decoding.eight_bit(stack, _ARRAY)
+        photo = decoding.plain_photo(Image.fromarray(decoding.eight_bit(values, place)), place)
+    if photo.mode != "L" and max(photo.size) <= 2 * SIDE and np.ptp(np.array(photo), 2).max() <= 8:
+        return photo.convert("L")
+    return photo
+
+
+def _is_plain(block: Stack | Photo, preparation: Preparation) -> bool:
+    return isinstance(block, Stack) and block.values.shape[1:] == preparation.size
+
+
+def _unframed(block: Stack | Photo, preparation: Preparation) -> tuple[np.ndarray, list[int]]:
+    """The pictures that can be prepared all at once, and the rows that are left to do."""
+    if not _is_plain(block, preparation):
+        return np.zeros((len(block), SIDE, SIDE), np.uint8), list(range(len(block)))
+    pixels, is_photo = preparation.apply(cast(Stack, block).values)
+    # The pixels may still be the user's own array.
+    return pixels.copy() if is_photo.any() else pixels, np.flatnonzero(is_photo).tolist()
+
+
+def _as_plain(photo: Image.Image, preparation: Preparation) -> np.ndarray | None:
+    """The prepared picture, if it is like the training data's."""
+    if photo.mode != "L" or photo.size != preparation.size[::-1]:
+        return None
+    pixels, is_photo = preparation.apply(np.asarray(photo)[None])
+    return None if is_photo[0] else pixels[0]

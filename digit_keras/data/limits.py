@@ -12,6 +12,7 @@ LIMITS = {
     "characters in a line": 200_000,
     "characters in a label or id": 255,
     "columns": 2_000,
+    "pixels in a picture": 120_000_000,
     "flawed values": 1_000_000,
 }
 

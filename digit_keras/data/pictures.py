@@ -1,4 +1,4 @@
-"""The one form that every source of pictures is read into."""
+"""The one form that every source of pictures is brought to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +16,17 @@ def as_inputs(pixels: np.ndarray) -> np.ndarray:
     return pixels[..., None] / np.float32(255)
 
 
+def compact(numbers: np.ndarray) -> np.ndarray:
+    """`numbers` as uint8 if that changes none of them, else as float32."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        small = numbers.astype(np.uint8, copy=False)
+        exact = small is numbers or (small == numbers).all()
+        return small if exact else numbers.astype(np.float32, copy=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Pictures:
-    """Pictures in the order of their source."""
+    """Prepared pictures, in the order of their source."""
 
     pixels: np.ndarray
     """uint8, shape (n, 28, 28), light ink on dark."""

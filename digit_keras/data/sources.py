@@ -1,29 +1,35 @@
 """From what a user names as data to pictures for training and testing."""
 
-import os
+from collections.abc import Collection
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from digit_keras.data.arrays import array_pictures
-from digit_keras.data.cleaning import MISSING_LABEL
+from digit_keras.data.inputs import MNIST_FORM, Inputs, prepare, stored_way
+from digit_keras.data.labels import MISSING_LABEL, class_names
 from digit_keras.data.limits import check_limit
-from digit_keras.data.locations import finding, naming
+from digit_keras.data.locations import naming, path_labels
 from digit_keras.data.pictures import Pictures, as_inputs
-from digit_keras.data.readers import read_location, read_npz_part
-from digit_keras.data.submission_form import SubmissionForm, read_form
+from digit_keras.data.preparing.deciding import prepare_training
+from digit_keras.data.preparing.levels import flaw_table
+from digit_keras.data.preparing.orientation import refuse_transposed
+from digit_keras.data.preparing.preparation import Preparation
+from digit_keras.data.readers.given import Source, read
+from digit_keras.data.readers.originals import Originals
+from digit_keras.data.readers.request import Request
+from digit_keras.data.submission_form import SubmissionForm, form_for
 from digit_keras.environment import kaggle_root
 from digit_keras.errors import DataError, unknown
-
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | np.ndarray | tuple
-"""A path to a file, folder or zip; a DataFrame; an array; or a tuple (pixels, labels)."""
+from digit_keras.files import some_of
 
 BUNDLED_MNIST = Path(__file__).with_name("mnist.npz")
 _COMPETITION = "digit-recognizer"
+_SAVE_ALIKE = "transpose applies to every part of the data, so save them all the same way."
 _HOW_TO_GET = {
     "train": "Give data.",
     "validation": "Load it with a validation above 0.",
@@ -41,13 +47,17 @@ class Dataset:
     classes: list[str]
     """In natural order: 2 before 10."""
     form: SubmissionForm | None
-    """From a competition's sample submission, if there is one."""
+    """The header and ids of the submission, if there is test data."""
     bundled: bool
     """Whether the test data is that of the MNIST inside the package."""
     validation: Pictures | None = None
-    """Held out of `train`."""
+    """The data's own validation part, or else held out of `train` by `dk.load_dataset`."""
     test_copies: int = 0
     """How many pictures were left out of `train` because they occur in the test data."""
+    preparation: Preparation = MNIST_FORM
+    """How the pictures were brought to their form."""
+    notes: list[str] = field(default_factory=list)
+    """What was passed over or left out."""
 
     def part(self, split: str) -> Pictures:
         """The pictures of "train", "validation" or "test"; an error if there are none."""
@@ -72,41 +82,122 @@ def load_dataset(
     data: Source | None = None,
     test_data: Source | None = None,
     *,
+    labels: Any = None,
+    invert: bool | None = None,
+    transpose: bool | None = None,
+    parent: Preparation | None = None,
     strict: bool = True,
 ) -> Dataset:
-    """Read and check the training data, and the test data that is given or lies beside it.
+    """Read and prepare the training data, and the validation and test data given or beside it.
 
-    With `strict=False`, missing and out-of-range values are mended and listed in `flaws`.
+    `parent` is the Preparation of a run that is to be fine-tuned. With `strict=False`, missing and
+    out-of-range values are mended and listed in `flaws`, and nothing is left out.
     """
     data = _default_data() if data is None else data
+    is_bundled = data is BUNDLED_MNIST
     with ExitStack() as stack:
-        train, train_at = _read(data, "train", stack, strict)
-        classes = _classes(train)
-        test: Pictures | None
+        also = ("validation", "test") if test_data is None else ("validation",)
+        parts = _read(data, request := Request(stack, "train", also), labels)
+        names, notes = _labels_of(parts["train"], "trained on"), request.notes
+        classes = _classes(names, parts["train"].source)
         if test_data is not None:
-            test, test_at = _read(test_data, "test", stack, strict)
-        else:
-            test, test_at = _test_beside(train, train_at, stack, strict)
-        sample = finding.sample_submission_for(test_at) if test_at else None
-        form = None
-        if test is not None and sample is not None:
-            form = read_form(finding.find(sample, "test", stack).location, test)
+            # A pattern may fit the test pictures too. A table could fit them by mere chance.
+            pattern = labels if isinstance(labels, str) and path_labels.FIELD in labels else None
+            request = replace(request, main="test", also=(), classes=classes, is_extra=True)
+            request.labels = pattern
+            parts |= read(test_data, request)
 
-    if data is BUNDLED_MNIST:
+        first = prepare_training(
+            parts["train"], names, invert=invert, transpose=transpose, parent=parent, strict=strict
+        )
+        pictures = {"train": with_classes(first, parts["train"], strict)}
+        notes += _framing_notes(first)
+        if strict and (blanked := first.blank & first.framed).any():
+            pictures["train"] = pictures["train"].take(~blanked)
+            classes = _classes(names[~blanked], parts["train"].source)
+        for part in sorted(parts.keys() - {"train"}):
+            own = first.preparation
+            if transpose is None and parts[part].transposed:
+                own = replace(own, transpose=True)
+            prepared = prepare(parts[part], own, strict=strict)
+            pictures[part] = with_classes(prepared, parts[part], strict)
+            check_labels(pictures[part], classes, pictures["train"].source)
+            notes += unanswerable_notes(prepared)
+            if strict and transpose is None:
+                refuse_transposed(pictures[part], pictures["train"].pixels, _SAVE_ALIKE)
+        form = form_for(parts["test"], classes, strict=strict) if "test" in parts else None
+
+    if "validation" in pictures and pictures["validation"].labels is None:
+        notes.append(f"Passed over, for want of labels: {pictures.pop('validation').source}.")
+    train, test = pictures["train"], pictures.get("test")
+    if is_bundled:
         train = replace(train, source="the bundled MNIST")
-    bundled = data is BUNDLED_MNIST and test_data is None
-    if test is not None:
-        test = replace(test, source="the bundled MNIST's test set") if bundled else test
-        check_test_labels(test, classes, train.source)
-    return Dataset(train, test, classes, form, bundled)
+    if bundled := is_bundled and test is not None and test_data is None:
+        test = replace(pictures["test"], source="the bundled MNIST's test set")
+    validation = pictures.get("validation")
+    return Dataset(train, test, classes, form, bundled, validation, 0, first.preparation, notes)
 
 
-def read_pictures(source: Source | Pictures | Dataset, *, strict: bool = True) -> Pictures:
-    """Read one source, labelled or not. Of one with training and test data, the test data."""
-    if isinstance(source, Pictures | Dataset):
-        return source if isinstance(source, Pictures) else source.part("test")
+def read_labelled(
+    source: Source,
+    preparation: Preparation = MNIST_FORM,
+    *,
+    classes: Collection[str] = (),
+    labels: Any = None,
+    invert: bool | None = None,
+    transpose: bool | None = None,
+) -> tuple[Pictures, list[str]]:
+    """Pictures to score a run on, and notes on them. Of a source with parts, the test part."""
     with ExitStack() as stack:
-        return _read(source, "test", stack, strict)[0]
+        request = Request(stack, "test", classes=classes)
+        originals = _read(source, request, labels)["test"]
+        _labels_of(originals, "scored")
+        prepared = prepare(
+            originals, preparation.overridden(invert, stored_way(originals, transpose))
+        )
+    return with_classes(prepared, originals, True), request.notes + unanswerable_notes(prepared)
+
+
+def unanswerable_notes(prepared: Inputs) -> list[str]:
+    """Photos in which no one digit was found still get a guess, in a score or a submission."""
+    ids, reasons = prepared.pictures.ids[prepared.framed], prepared.reasons[prepared.framed]
+    return [
+        f"Taken for {reason}, so only guessed at: {some_of(ids[reasons == reason].tolist())}."
+        for reason in sorted(set(reasons.tolist()) - {""})
+    ]
+
+
+def _read(source: Source, request: Request, labels: Any) -> dict[str, Originals]:
+    if isinstance(labels, str | PathLike):
+        request.labels = str(Path(labels).expanduser())
+    elif isinstance(labels, pd.DataFrame):
+        request.labels = labels
+    elif labels is not None:
+        source = (source, labels)
+    return read(source, request)
+
+
+def with_classes(prepared: Inputs, originals: Originals, strict: bool) -> Pictures:
+    labels, flaws = class_names(originals), [prepared.pictures.flaws]
+    if labels is not None and len(missing := np.flatnonzero(labels == MISSING_LABEL)):
+        if strict:
+            raise DataError(
+                f"{originals.place(missing[0])}: the label is missing. Fill it in, or remove it."
+            )
+        flaws.append(flaw_table(missing, "label", np.full(len(missing), np.nan)))
+    found = [table for table in flaws if table is not None]
+    table = pd.concat(found).sort_values("row", kind="stable", ignore_index=True) if found else None
+    return replace(prepared.pictures, labels=labels, flaws=table)
+
+
+def _framing_notes(train: Inputs) -> list[str]:
+    strays = train.framed & ~train.blank & (not train.preparation.framed)
+    kinds = {
+        "Left out, as no writing was found": train.framed & train.blank,
+        "Taken for photos, being unlike the other pictures in size, colour or paper": strays,
+    }
+    ids = train.pictures.ids
+    return [f"{text}: {some_of(ids[rows].tolist())}." for text, rows in kinds.items() if rows.any()]
 
 
 def _default_data() -> Path:
@@ -122,55 +213,29 @@ def _default_data() -> Path:
     return BUNDLED_MNIST
 
 
-def _read(
-    source: Source, part: str, stack: ExitStack, strict: bool
-) -> tuple[Pictures, finding.Found | None]:
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (it never raises)
-            raise DataError(f"'{source}' does not exist. Check the path, from {Path.cwd()}.")
-        found = finding.find(path, part, stack)
-        return read_location(found.location, part, strict=strict), found
-    if isinstance(source, tuple) and (len(source) != 2 or isinstance(source[0], tuple)):
-        raise DataError("A tuple must be (pixels, labels). Give a second such pair as test_data.")
-    pixels, labels = source if isinstance(source, tuple) else (source, None)
-    name = "the given DataFrame" if isinstance(pixels, pd.DataFrame) else "the given array"
-    return array_pictures(pixels, labels, name, strict=strict), None
+def _labels_of(originals: Originals, purpose: str) -> np.ndarray:
+    if (labels := class_names(originals)) is not None:
+        return labels
+    in_names = "" if originals.names is None else path_labels.suggestions(originals.names.tolist())
+    raise DataError(
+        f"{originals.source} has no labels, so it cannot be {purpose}. A table needs a column "
+        "named 'label'; picture files, one subfolder for each class; an array, the form (pixels, "
+        f"labels). If the labels are in another file, set labels to that.{in_names}"
+    )
 
 
-def _test_beside(
-    train: Pictures, train_at: finding.Found | None, stack: ExitStack, strict: bool
-) -> tuple[Pictures | None, finding.Found | None]:
-    if train_at is None:
-        return None, None
-    test = read_npz_part(train_at.location, "test", strict=strict)
-    if test is not None and test.source != train.source:
-        return test, train_at
-    beside = finding.beside(train_at)
-    if beside is None:
-        return None, None
-    found = finding.find(beside, "test", stack)
-    return read_location(found.location, "test", strict=strict), found
-
-
-def _classes(train: Pictures) -> list[str]:
-    if train.labels is None:
-        raise DataError(
-            f"{train.source} has no labels, so it cannot be trained on. A table needs a column "
-            "named 'label'; an IDX file, its labels file beside it; pictures, one subfolder for "
-            "each class; an array, the form (pixels, labels)."
-        )
-    names = set(train.labels.tolist())
-    check_limit(train.source, len(names), "classes")
+def _classes(labels: np.ndarray, source: str) -> list[str]:
+    names = set(pd.unique(labels).tolist())
+    check_limit(source, len(names), "classes")
     if len(names) < 2:
         raise DataError(
-            f"Every picture in {train.source} has the label {names.pop()!r}. "
+            f"Every picture in {source} with writing has the label {min(names, default='')!r}. "
             "Training needs at least two classes."
         )
     return sorted(names, key=naming.natural_key)
 
 
-def check_test_labels(test: Pictures, classes: list[str], train_source: str) -> None:
+def check_labels(test: Pictures, classes: list[str], train_source: str) -> None:
     if test.labels is None:
         return
     unknown = set(test.labels.tolist()) - {*classes, MISSING_LABEL}

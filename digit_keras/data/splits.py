@@ -1,11 +1,12 @@
 """Choosing the pictures to train on and the ones to validate on."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from digit_keras.data.identity import picture_hashes
+from digit_keras.data.identity import copy_groups, were_seen
 from digit_keras.data.pictures import Pictures
 from digit_keras.data.sources import Dataset
 from digit_keras.errors import DataError
@@ -23,29 +24,42 @@ class Split:
     """Rows of `pool` to train on and to validate on: one pair, or one for each fold."""
     test_copies: int
     """How many training pictures were left out because they occur in the test data."""
+    notes: list[str] = field(default_factory=list)
 
 
 def split(
-    dataset: Dataset, *, validation: float, folds: int, seed: int, seen: np.ndarray | None = None
+    dataset: Dataset,
+    *,
+    validation: float,
+    folds: int,
+    seed: int,
+    seen: Mapping[str, np.ndarray] | None = None,
 ) -> Split:
     """Hold out a stratified share of the training pictures, or deal them into `folds`.
 
-    Copies of one picture stay together, every class keeps a picture to train on, and pictures
-    whose hash is in `seen` are never held out.
+    The data's own validation part takes the share's place. Copies of one picture stay together,
+    every class keeps a picture to train on, and pictures that were `seen` are never held out.
     """
-    pool, hashes = _without_test_copies(dataset)
+    pool, hashes, is_given, copies = _pool(dataset, keep_validation=bool(validation and not folds))
     assert pool.labels is not None
+    notes = [
+        f"Left out of training, for being in the {part} data too: {count:,} of its pictures."
+        for part, count in copies.items()
+        if count
+    ]
     class_of_row = np.unique(pool.labels, return_inverse=True)[1]
     distinct, first_row, picture_of_row = np.unique(hashes, return_index=True, return_inverse=True)
 
     candidates = np.random.default_rng(seed).permutation(len(distinct))
     if seen is not None:
-        candidates = candidates[~np.isin(distinct[candidates], seen)]
+        candidates = candidates[~np.isin(candidates, picture_of_row[were_seen(pool.pixels, seen)])]
     classes = class_of_row[first_row[candidates]]
 
     part_of_picture = np.full(len(distinct), _NEVER_HELD_OUT)
     if folds:
         part_of_picture[candidates] = _stratified_folds(classes, folds)
+    elif is_given.any():
+        part_of_picture[candidates[is_given[first_row[candidates]]]] = 0
     elif validation and len(candidates):
         part_of_picture[_stratified_sample(candidates, classes, validation, seed)] = 0
     stranded = _one_row_of_each_stranded_class(class_of_row, part_of_picture[picture_of_row])
@@ -58,7 +72,7 @@ def split(
             f"{pool.source} has too few distinct pictures that can be held out to fill "
             f"folds={folds}. Use fewer folds, or more pictures."
         )
-    return Split(pool, parts, test_copies=len(dataset.train) - len(pool))
+    return Split(pool, parts, copies["test"], notes)
 
 
 def balanced_rows(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -95,18 +109,26 @@ def _stratified_folds(classes: np.ndarray, folds: int) -> np.ndarray:
     return fold_of_row
 
 
-def _without_test_copies(dataset: Dataset) -> tuple[Pictures, np.ndarray]:
-    """The training pictures that are not in the test data, and their hashes."""
-    train, hashes = dataset.train, picture_hashes(dataset.train.pixels)
-    if dataset.test is None:
-        return train, hashes
-    copies = np.isin(hashes, picture_hashes(dataset.test.pixels))
-    if copies.all():
+def _pool(
+    dataset: Dataset, *, keep_validation: bool
+) -> tuple[Pictures, np.ndarray, np.ndarray, dict[str, int]]:
+    """The labelled pictures that are not in the test data, their copy groups, which of them are
+    the data's own validation part, and how many were left out as copies of each part."""
+    pool = dataset.train.joined(dataset.validation) if dataset.validation else dataset.train
+    pixels = np.concatenate([pool.pixels, dataset.test.pixels]) if dataset.test else pool.pixels
+    groups, of_test = np.split(copy_groups(pixels), [len(pool)])
+    is_given = (np.arange(len(pool)) >= len(dataset.train)) & keep_validation
+    in_test = np.isin(groups, of_test)
+    in_validation = np.isin(groups, groups[is_given]) & ~is_given & ~in_test
+    kept = ~in_test & ~in_validation
+    if not (kept & ~is_given).any():
+        other = dataset.validation if in_validation.any() else dataset.test
         raise DataError(
-            f"Every picture in {train.source} is also in the test data, {dataset.test.source}, "
-            "so none is left to train on. Give other pictures as test_data."
+            f"Every picture in {pool.source} is also in {other and other.source}, so none is left "
+            "to train on. Give other pictures as test_data or for validation."
         )
-    return (train.take(~copies), hashes[~copies]) if copies.any() else (train, hashes)
+    copies = {"test": int(in_test.sum()), "validation": int(in_validation.sum())}
+    return pool if kept.all() else pool.take(kept), groups[kept], is_given[kept], copies
 
 
 def _one_row_of_each_stranded_class(

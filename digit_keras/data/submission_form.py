@@ -1,20 +1,22 @@
-"""The form that a competition wants its submission in."""
+"""The form that a submission takes: a sample's, or else the test data's own ids."""
 
-import io
+import re
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
-from digit_keras.data.cleaning import row_numbers
-from digit_keras.data.limits import LIMITS, check_limit
-from digit_keras.data.locations.storage import Location, open_bytes
-from digit_keras.data.pictures import Pictures
+from digit_keras.data.labels import id_texts, row_numbers
+from digit_keras.data.locations.file_lists import Matcher
+from digit_keras.data.locations.storage import Location
+from digit_keras.data.readers import formats
+from digit_keras.data.readers.originals import Originals
 from digit_keras.data.tables.columns import ID_NAME, LABEL_NAME, plain_name
 from digit_keras.errors import DataError
 
-_FIX = "Use the sample that came with this test data, or remove it to get ImageId,Label from 1."
+_FIX = "Use the sample that came with this test data, or remove it."
+# "+", "==", "-1" and "-a5" do no harm. "=A1" and "@SUM(A1)" would compute, or worse.
+_FORMULA = r"\s*(=.*\w|[-+@](?![\w. -]*$).*\w)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +28,32 @@ class SubmissionForm:
     ids: np.ndarray
 
 
-def read_form(sample: Location, test: Pictures) -> SubmissionForm:
-    """The form that a sample submission gives, checked against the test data."""
-    table = _read_sample(sample, len(test))
+def form_for(test: Originals, classes: list[str], *, strict: bool = True) -> SubmissionForm:
+    """A submission must hold exactly the given text, so text that could run is refused."""
+    sample = test.sample_submission
+    form = _from_sample(sample, test) if sample else _without_sample(test)
+    texts = pd.Series(
+        [form.id_column, form.label_column, *classes, *form.ids.tolist()], dtype=object
+    )
+    if strict and len(formulas := texts[texts.str.match(_FORMULA, flags=re.DOTALL)]):
+        raise DataError(
+            f"A spreadsheet would run {formulas.iloc[0]!r} as a formula, and submission.csv must "
+            "hold it exactly. Rename that class, id or column."
+        )
+    return form
+
+
+def _without_sample(test: Originals) -> SubmissionForm:
+    own = test.ids if test.names is None else test.names
+    if own is not None:
+        ids = id_texts(own, test.source)
+        if test.id_column or not _is_pandas_index(ids):
+            return SubmissionForm(test.id_column or "ImageId", "Label", ids)
+    return SubmissionForm("ImageId", "Label", row_numbers(len(test)))
+
+
+def _from_sample(sample: Location, test: Originals) -> SubmissionForm:
+    table = formats.read_list(sample, has_header=True)
     if table.shape[1] != 2:
         raise DataError(
             f"{sample} has {table.shape[1]} columns, but we write two: an id and a label. {_FIX}"
@@ -37,43 +62,45 @@ def read_form(sample: Location, test: Pictures) -> SubmissionForm:
     if LABEL_NAME.fullmatch(plain_name(id_column)) and ID_NAME.fullmatch(plain_name(label_column)):
         id_column, label_column = label_column, id_column
     if len(table) != len(test):
-        rows = f"{len(table):,}" if len(table) < len(test) else "more"
         raise DataError(
-            f"{sample} has {rows} rows, but {test.source} has {len(test):,} pictures. "
+            f"{sample} has {len(table):,} rows, but {test.source} has {len(test):,} pictures. "
             f"One of them may have been cut short. {_FIX}"
         )
-    ids = table[id_column].str.strip()
-    check_limit(sample, ids.str.len().max(), "characters in a label or id")
-    if ids.duplicated().any():
-        raise DataError(f"{sample} has the id {ids[ids.duplicated()].iloc[0]!r} twice. {_FIX}")
-    matched = _in_test_order(ids.to_numpy(str), test, sample)
-    return SubmissionForm(id_column.strip(), label_column.strip(), matched)
+    wanted = table[id_column].to_numpy()
+    id_texts(wanted, str(sample))  # for its limit: the sample's own spelling is what counts
+    if len(twice := wanted[table[id_column].duplicated()]):
+        raise DataError(f"{sample} has the id {twice[0]!r} twice. {_FIX}")
+    return SubmissionForm(
+        id_column, label_column, _joined(wanted.astype(str), id_column, test, sample)
+    )
 
 
-def _read_sample(sample: Location, pictures: int) -> pd.DataFrame:
-    """The sample's rows, as text. One more than `pictures` is enough to show a misfit."""
-    with open_bytes(sample) as stream:
-        most = LIMITS["characters in a line"] + pictures * LIMITS["characters in a label or id"]
-        text = stream.read(most).decode("utf-8-sig")
-        lines = [line for line in text.splitlines() if line.strip(" \t,;")]
-        if not lines:
-            raise DataError(f"{sample} is empty. {_FIX}")
-        separator = max(",;\t", key=lines[0].count)
-        rows = "\n".join(line.rstrip(separator) for line in lines[: pictures + 2])
-        return pd.read_csv(io.StringIO(rows), sep=separator, dtype=str, keep_default_na=False)
-
-
-def _in_test_order(wanted: np.ndarray, test: Pictures, sample: Location) -> np.ndarray:
+def _joined(wanted: np.ndarray, column: str, test: Originals, sample: Location) -> np.ndarray:
     """The sample's ids, each at the row of its test picture."""
+    shared = [
+        values for name, values in test.columns.items() if plain_name(name) == plain_name(column)
+    ]
+    own = shared or [values for values in [test.ids] if values is not None]
+    for values in [*own, *([] if shared else test.columns.values())]:
+        if len(pd.unique(values)) < len(values):
+            continue
+        ids = id_texts(values, test.source)
+        if pd.Index(wanted).get_indexer(ids).min() >= 0:
+            return ids
+        # The sample may have a name for a path, or 7 for 007.
+        rows = [hits[0] for hits in Matcher(ids.tolist()).match(wanted.tolist()) if len(hits) == 1]
+        if len(set(rows)) == len(ids):
+            return wanted[np.argsort(rows)]
     counted = row_numbers(len(test))
-    if np.array_equal(test.ids, counted) and set(wanted) != set(counted):
-        return wanted  # The test data has no ids of its own.
-    if np.array_equal(wanted, counted) and np.array_equal(test.ids[1:], counted[:-1]):
-        return wanted  # The test data's ids are an index from 0, as pandas adds.
-    known = set(wanted.tolist())
-    for spell in (str, lambda id_: PurePath(id_).name, lambda id_: PurePath(id_).stem):
-        ids = [spell(id_) for id_ in test.ids.tolist()]
-        if set(ids) == known:
-            return np.array(ids)
-    absent = min(known - set(test.ids.tolist()))
-    raise DataError(f"{sample} asks for the id {absent!r}, which {test.source} lacks. {_FIX}")
+    if not own or (not shared and _is_pandas_index(id_texts(own[0], test.source))):
+        # Without ids, row 1 is the sample's first id; or its id 1, if the sample is shuffled.
+        for ids in (counted, np.char.mod("%d", np.arange(len(test)))):
+            if set(wanted.tolist()) == set(ids.tolist()):
+                return ids
+        return wanted
+    absent = set(wanted.tolist()) - set(id_texts(own[0], test.source).tolist())
+    raise DataError(f"{sample} asks for the id {min(absent)!r}, which {test.source} lacks. {_FIX}")
+
+
+def _is_pandas_index(ids: np.ndarray) -> bool:
+    return ids[0] == "0" and np.array_equal(ids[1:], row_numbers(len(ids))[:-1])

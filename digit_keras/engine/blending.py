@@ -4,7 +4,6 @@ import hashlib
 import time
 from collections.abc import Sequence
 from datetime import datetime
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,13 @@ import pandas as pd
 from digit_keras import environment
 from digit_keras.analysis.predictions import split_scores
 from digit_keras.config import Config
+from digit_keras.data.identity import merged_seen
 from digit_keras.engine.identity import other_model
 from digit_keras.errors import RunError
 from digit_keras.records.locking import locked_folder, staged_results
 from digit_keras.records.run_folder import HISTORY_COLUMNS, RunFolder
 from digit_keras.records.schema import FORMAT, DataRecord, Manifest, RunRecord
-from digit_keras.records.submission import write_submission_like
+from digit_keras.records.submission import form_of, write_submission
 
 _NO_VALIDATION = (
     "The runs held out different validation pictures, so the blend has no validation score: each "
@@ -44,11 +44,12 @@ def blend_runs(sources: Sequence[RunFolder], config: Config) -> RunFolder:
         manifest["config"]["run_name"] = folder.name
         environment.load_keras()
         from digit_keras.engine import inference, probes
-        from digit_keras.network.assembly import blended_model
+        from digit_keras.network.assembly import blended_model, with_preparation
 
         with staged_results(folder) as stage:
-            model = blended_model([inference.open_model(source) for source in sources])
-            own_code = inference.save_model(model, stage.model_path)
+            model = blended_model([inference.open_prepared_model(source) for source in sources])
+            whole = with_preparation(model, sources[0].preparation)
+            own_code = inference.save_model(whole, stage.model_path)
             evidence = probes.for_blend(
                 sources[0].arrays("evidence"),
                 _known_pixels(sources, tables),
@@ -59,10 +60,9 @@ def blend_runs(sources: Sequence[RunFolder], config: Config) -> RunFolder:
             stage.write_arrays("evidence", evidence)
             stage.write_table("predictions", predictions)
             stage.write_table("history", pd.DataFrame(columns=HISTORY_COLUMNS))
-            seen = reduce(np.union1d, (source.arrays("seen")["hashes"] for source in sources))
-            stage.write_arrays("seen", {"hashes": seen})
+            stage.write_arrays("seen", merged_seen([source.arrays("seen") for source in sources]))
             if len(guesses := predictions["guess"][predictions["split"] == "test"]):
-                write_submission_like(sources[0].submission_path, stage.submission_path, guesses)
+                write_submission(stage.submission_path, guesses.to_numpy(), form_of(sources[0]))
             times = [record["seconds"]["train"] for record in records]
             train = None if None in times else sum(filter(None, times))
             blend: RunRecord = {
@@ -91,6 +91,11 @@ def _refuse_unlike(sources: Sequence[RunFolder], records: Sequence[RunRecord]) -
         pair, data = f"{sources[0].path} and {source.path}", record["data"]
         if data["classes"] != first["classes"]:
             raise RunError(f"{pair} have different classes, so they cannot be averaged.")
+        if source.preparation.in_model != sources[0].preparation.in_model:
+            raise RunError(
+                f"{pair} take pictures of different size, scale, polarity or orientation, so no "
+                "one model can stand for both."
+            )
         if data["fingerprints"]["test"] != first["fingerprints"]["test"]:
             raise RunError(
                 f"{pair} have different test data, or the same in another order, so their "
@@ -161,6 +166,7 @@ def _manifest(
         "arch_fingerprint": models.hexdigest()[:16],
         "parent_fingerprint": None,
         "data": data,
+        "preparation": sources[0].preparation.record(),
         "environment": environment.describe(),
         "notes": [],
     }

@@ -8,17 +8,23 @@ from scipy.special import softmax
 
 from digit_keras.analysis.calibration import fit_temperature
 from digit_keras.analysis.predictions import prediction_table, split_scores
-from digit_keras.data.identity import picture_hashes
+from digit_keras.data.identity import merged_seen, seen_record
 from digit_keras.data.pictures import as_inputs
 from digit_keras.engine import probes
 from digit_keras.engine.fitting import augmentation_layer, new_member
-from digit_keras.engine.inference import open_model, predictor, save_model
+from digit_keras.engine.inference import open_prepared_model, predictor, save_model
 from digit_keras.engine.jobs import Job
 from digit_keras.engine.plan import Plan
 from digit_keras.errors import TrainingError
 from digit_keras.input_pipeline import Augmentation
 from digit_keras.network import structure
-from digit_keras.network.assembly import Member, logits_model, named_members, probabilities_model
+from digit_keras.network.assembly import (
+    Member,
+    logits_model,
+    named_members,
+    probabilities_model,
+    with_preparation,
+)
 from digit_keras.network.devices import find_device
 from digit_keras.network.surgery import without_augmentation
 from digit_keras.records.checkpoint import Checkpoint
@@ -64,13 +70,14 @@ def evaluate(
     probabilities = softmax(logits / temperature, axis=1)
     predictions = prediction_table(validation, test, probabilities, classes)
 
-    own_code = save_model(probabilities_model(ensemble, temperature), folder.model_path)
+    model = with_preparation(probabilities_model(ensemble, temperature), plan.dataset.preparation)
+    own_code = save_model(model, folder.model_path)
     folder.write_table("predictions", predictions)
-    seen = np.union1d(plan.seen_before, picture_hashes(train.pixels))
-    folder.write_arrays("seen", {"hashes": seen})
-    if len(test):
+    inherited = [plan.parent.seen] if plan.parent else []
+    folder.write_arrays("seen", merged_seen([seen_record(train.pixels), *inherited]))
+    if plan.dataset.form:
         guesses = predictions["guess"].to_numpy()[len(validation) :]
-        write_submission(folder.submission_path, guesses, test, plan.dataset.form)
+        write_submission(folder.submission_path, guesses, plan.dataset.form)
     evidence = probes.gather(
         member=members[0],
         predict=lambda pixels: softmax(logits_of(pixels) / temperature, axis=1),
@@ -84,7 +91,7 @@ def evaluate(
 
     before = None
     if plan.parent and plan.parent.classes == classes:
-        parent = predictor(open_model(plan.parent.folder))
+        parent = predictor(open_prepared_model(plan.parent.folder))
         before = split_scores(predictions, parent(scored.pixels), classes)
     return {
         "own_code": own_code,

@@ -5,12 +5,17 @@ from typing import Any
 import numpy as np
 
 from digit_keras.data.identity import fingerprint
+from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.engine.plan import Plan
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.records.schema import Manifest
+from digit_keras.records.submission import form_of
 
 # These say where and how a run is made, not what it is. Fingerprints stand for the paths.
-_INCIDENTAL = {"data", "test_data", "start_from", "device", "workers", "run_name", "reports_dir"}
+_INCIDENTAL = {
+    *("data", "test_data", "labels", "invert", "transpose", "start_from"),
+    *("device", "workers", "run_name", "reports_dir"),
+}
 
 
 def differences(plan: Plan, manifest: Manifest, folder: RunFolder) -> list[str]:
@@ -21,6 +26,9 @@ def differences(plan: Plan, manifest: Manifest, folder: RunFolder) -> list[str]:
     there, here = _identity(found), _identity(manifest)
     if found["format"] == 1:
         here = _as_format_1(here, plan, folder)
+    if folder.is_done and plan.dataset.form and folder.submission_path.exists():
+        for identity, form in ((there, form_of(folder)), (here, plan.dataset.form)):
+            identity["the submission's ids"] = form.id_column, form.label_column, form.ids.tolist()
     if not folder.is_done:  # Callbacks gather state as they run, and they start afresh anyway.
         for identity in (there, here):
             identity["the callbacks"] = [c["class_name"] for c in identity["the callbacks"] or ()]
@@ -58,6 +66,7 @@ def _identity(record: Manifest) -> dict[str, Any]:
         | {f"the {name}": objects.get(name) for name in ("compile options", "augment", "callbacks")}
         | {
             "the recipe": record["recipe"],
+            "how the pictures are taken": Preparation.from_record(record["preparation"]).in_model,
             "the layers or weights of arch": record["arch_fingerprint"],
             "the model in start_from": record["parent_fingerprint"],
         }

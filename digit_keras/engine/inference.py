@@ -8,12 +8,11 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from digit_keras.data.pictures import INPUT_SHAPE
 from digit_keras.environment import retracing_unreported
 from digit_keras.errors import RunError
 from digit_keras.files import whole_file
 from digit_keras.network import own_code
-from digit_keras.network.assembly import Member, blended_model, networks_in
+from digit_keras.network.assembly import Member, blended_model, networks_in, without_preparation
 from digit_keras.network.interface import Interface
 from digit_keras.records.model_file import check_model_file, damaged
 from digit_keras.records.run_folder import RunFolder
@@ -26,13 +25,15 @@ Predict = Callable[[np.ndarray], np.ndarray]
 def predictor(model: keras.Model) -> Predict:
     """`model` as a function of an array of pictures. All batches have one size: one trace."""
 
+    shape = model.input_shape[1:]
+
     @retracing_unreported()
     def predict(pixels: np.ndarray) -> np.ndarray:
-        pixels, results = np.reshape(pixels, (-1, *INPUT_SHAPE)), []
+        pixels, results = np.reshape(pixels, (-1, *shape)), []
         for start in range(0, max(len(pixels), 1), _BATCH):
             part, batch = (
                 pixels[start : start + _BATCH],
-                np.zeros((_BATCH, *INPUT_SHAPE), "float32"),
+                np.zeros((_BATCH, *shape), "float32"),
             )
             batch[: len(part)] = part
             results.append(model.predict_on_batch(batch))
@@ -68,13 +69,18 @@ def load_model(path: Path, needed: Mapping[str, str] | None = None) -> keras.Mod
 
 
 def open_model(folder: RunFolder) -> keras.Model:
-    """A run's model, which takes pixels from 0 to 255 or from 0 to 1."""
+    """A run's model, which takes pixels in the form that its training data had."""
     record = folder.record
     model = load_model(folder.model_path, record["own_code"])
     return blended_model([model]) if record["format"] == 1 else model  # it took 0 to 255 alone
 
 
+def open_prepared_model(folder: RunFolder) -> keras.Model:
+    """A run's model, for pictures that are already prepared."""
+    return without_preparation(open_model(folder))
+
+
 def members_of(folder: RunFolder) -> list[Member]:
     """The networks inside a run's model."""
     interfaces = (Interface.from_record(member["interface"]) for member in folder.record["members"])
-    return list(map(Member, networks_in(open_model(folder)), interfaces))
+    return list(map(Member, networks_in(open_prepared_model(folder)), interfaces))

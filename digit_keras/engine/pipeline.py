@@ -14,17 +14,24 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from digit_keras.config import Config
-from digit_keras.data.sources import load_dataset
 from digit_keras.engine.executors import KERAS_LOCK, connect, fit_all
 from digit_keras.engine.identity import differences
 from digit_keras.engine.jobs import Job
-from digit_keras.engine.plan import Plan, find_parent, make_plan, split_for, validation_share
+from digit_keras.engine.plan import (
+    Plan,
+    dataset_for,
+    find_parent,
+    make_plan,
+    split_for,
+    validation_share,
+)
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError, TrainingError
+from digit_keras.files import tell
 from digit_keras.records.checkpoint import Checkpoint
 from digit_keras.records.locking import locked_folder, staged_results
 from digit_keras.records.run_folder import RunFolder
-from digit_keras.records.schema import FORMAT, Manifest, MemberRecord, Outcome, RunRecord
+from digit_keras.records.schema import Manifest, MemberRecord, Outcome, RunRecord
 
 if TYPE_CHECKING:
     from digit_keras.network.assembly import Member
@@ -47,7 +54,7 @@ def train_runs(
     """
     config, started = configs[0], time.perf_counter()
     parent = find_parent(config)
-    dataset = load_dataset(config.data, config.test_data)
+    dataset = dataset_for(config, parent)
     split = split_for(configs, dataset, parent)
     share = validation_share(configs, dataset)
     plans = [make_plan(replace(c, validation=share), dataset, split, parent) for c in configs]
@@ -100,7 +107,7 @@ class _Training:
         from digit_keras.engine.keras_settings import with_copied_callbacks
 
         notes = list(self.manifest["notes"])
-        if folder.record_path.exists() and folder.manifest["format"] < FORMAT:
+        if folder.record_path.exists() and folder.manifest["format"] == 1:
             shutil.rmtree(folder.checkpoints_path, ignore_errors=True)
             notes.append("An earlier release began this run. Its training started again.")
         folder.checkpoints_path.mkdir(exist_ok=True)
@@ -156,10 +163,9 @@ class _Training:
         self.stopped = True
 
     def _tell(self, notes: list[str]) -> None:
-        for note in notes:
-            if note not in self.manifest["notes"]:
-                self.manifest["notes"].append(note)
-                print(f"Note: {note}", file=sys.stderr)
+        new = [note for note in dict.fromkeys(notes) if note not in self.manifest["notes"]]
+        self.manifest["notes"] += new
+        tell(new)
 
     def _record(
         self, trained: list[Checkpoint], members: "list[Member]", outcome: Outcome

@@ -11,9 +11,9 @@ import numpy as np
 
 from digit_keras import environment
 from digit_keras.config import Config
-from digit_keras.data.identity import fingerprint, picture_hashes
+from digit_keras.data.identity import fingerprint, were_seen
 from digit_keras.data.pictures import Pictures
-from digit_keras.data.sources import Dataset
+from digit_keras.data.sources import Dataset, load_dataset
 from digit_keras.data.splits import Split, split
 from digit_keras.errors import SettingError
 from digit_keras.recipes import Recipe
@@ -29,8 +29,8 @@ class Parent:
 
     folder: RunFolder
     classes: list[str]
-    seen: np.ndarray
-    """The hashes of the pictures that it trained on."""
+    seen: dict[str, np.ndarray]
+    """What it keeps of the pictures that it trained on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +58,6 @@ class Plan:
         return self.split.pool.take(self.validation_rows)
 
     @property
-    def seen_before(self) -> np.ndarray:
-        return self.parent.seen if self.parent else np.zeros(0, np.uint64)
-
-    @property
     def test(self) -> Pictures:
         """The test pictures. The label is "" where it is unknown, or the parent has seen it."""
         test = self.dataset.test or self.split.pool.take(np.zeros(0, int))
@@ -86,12 +82,13 @@ class Plan:
             "arch_fingerprint": None,
             "parent_fingerprint": parent_fingerprint,
             "data": self._data_record(),
+            "preparation": self.dataset.preparation.record(),
             "environment": environment.describe(),
             "notes": self.notes,
         }
 
     def _seen_by_parent(self, pictures: Pictures) -> np.ndarray:
-        return np.isin(picture_hashes(pictures.pixels), self.seen_before)
+        return were_seen(pictures.pixels, self.parent.seen if self.parent else None)
 
     def _data_record(self) -> DataRecord:
         dataset, test = self.dataset, self.dataset.test
@@ -119,7 +116,19 @@ def find_parent(config: Config) -> Parent | None:
     if not (name := config.start_from):
         return None
     folder = RunFolder(find_run(name, config.reports_dir) or name)
-    return Parent(folder, folder.record["data"]["classes"], folder.arrays("seen")["hashes"])
+    return Parent(folder, folder.record["data"]["classes"], folder.arrays("seen"))
+
+
+def dataset_for(config: Config, parent: Parent | None = None, *, strict: bool = True) -> Dataset:
+    return load_dataset(
+        config.data,
+        config.test_data,
+        labels=config.labels,
+        invert=config.invert,
+        transpose=config.transpose,
+        parent=parent.folder.preparation if parent else None,
+        strict=strict,
+    )
 
 
 def split_for(configs: Sequence[Config], dataset: Dataset, parent: Parent | None = None) -> Split:
@@ -136,7 +145,7 @@ def split_for(configs: Sequence[Config], dataset: Dataset, parent: Parent | None
 def validation_share(configs: Sequence[Config], dataset: Dataset) -> float:
     """The largest that a recipe asks for: classic holds out less for the mlp than for the rest."""
     config, labelled_test = configs[0], dataset.test and dataset.test.labels is not None
-    if config.start_from and labelled_test and config.validation is None:
+    if config.start_from and labelled_test and config.validation is None and not dataset.validation:
         return 0  # pictures are scarce, and the test data gives the score
     return max(each.recipe_for().validation for each in configs)
 
@@ -150,7 +159,7 @@ def make_plan(
     trained: bool = False,
 ) -> Plan:
     """Fit the recipe to the data. `trained` says that the user's own model already is."""
-    notes = []
+    notes = [*dataset.notes, *parts.notes]
     if parent:
         config = _inherit(config, parent)
         if parent.classes != dataset.classes:

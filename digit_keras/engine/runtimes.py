@@ -11,22 +11,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from digit_keras.data.pictures import INPUT_SHAPE
-
 INPUT, OUTPUT = "pixels", "probabilities"
-_SIGNATURE = [tf.TensorSpec((None, *INPUT_SHAPE), tf.float32, name=INPUT)]
 _ONNX_OPSET = 17
 # These scale the pixels and join the members. In eight bits, small values would round to zero.
 _KEPT_IN_FLOAT = [
-    "REDUCE_MAX",
-    "LESS",
-    "SELECT_V2",
-    "MUL",
-    "DIV",
-    "ADD",
-    "SOFTMAX",
-    "LOGISTIC",
-    "LOG",
+    *("REDUCE_MAX", "REDUCE_MIN", "LESS", "SELECT_V2", "MUL", "DIV", "ADD", "SUB"),
+    *("MAXIMUM", "MINIMUM", "ROUND", "SOFTMAX", "LOGISTIC", "LOG"),
 ]
 
 Runner = Callable[[np.ndarray], np.ndarray]
@@ -42,16 +32,17 @@ class Format:
     quantised: bool = False
 
 
-def _traced(function: Callable[[Any], Any]) -> Any:
-    return tf.function(function, input_signature=_SIGNATURE, autograph=False)
+def _traced(function: Callable[[Any], Any], model: keras.Model) -> Any:
+    pixels = tf.TensorSpec(model.input_shape, tf.float32, name=INPUT)
+    return tf.function(function, input_signature=[pixels], autograph=False)
 
 
 def _write_saved_model(model: keras.Model, path: Path, pictures: np.ndarray) -> None:
     # Only the weights are tracked: dropout's random state would be a variable for LiteRT to hold.
     module = tf.Module()
     module.weights = [weight.value for weight in model.weights]
-    module.serve = _traced(lambda pixels: model(pixels, training=False))
-    named = _traced(lambda pixels: {OUTPUT: module.serve(pixels)})
+    module.serve = _traced(lambda pixels: model(pixels, training=False), model)
+    named = _traced(lambda pixels: {OUTPUT: module.serve(pixels)}, model)
     tf.saved_model.save(module, path, signatures=named)
 
 
@@ -63,10 +54,10 @@ def _load_saved_model(path: Path) -> Runner:
 def _write_onnx(model: keras.Model, path: Path, pictures: np.ndarray) -> None:
     import tf2onnx
 
-    function = _traced(lambda pixels: {OUTPUT: model(pixels, training=False)})
+    function = _traced(lambda pixels: {OUTPUT: model(pixels, training=False)}, model)
     tf2onnx.convert.from_function(
         function,
-        _SIGNATURE,
+        function.input_signature,
         opset=_ONNX_OPSET,
         custom_op_handlers={"Erfc": (_erfc_as_erf, ["Erfc"])},
         output_path=str(path),

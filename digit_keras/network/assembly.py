@@ -7,11 +7,12 @@ import keras
 from keras import layers, ops
 
 from digit_keras.data.pictures import INPUT_SHAPE
+from digit_keras.data.preparing.levels import UNIT_BELOW
+from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.network.interface import Interface, Tensor
 
 _SHIFTS = ((-1, 0), (1, 0), (0, -1), (0, 1))
-_BRIGHTEST_FROM_0_TO_1 = 2  # resampling may overshoot 1
-_MEMBER, _SHELL = "member_", "subclassed_member_"
+_MEMBER, _SHELL, _PREPARED = "member_", "subclassed_member_", "of_prepared_pixels"
 
 
 class Member(NamedTuple):
@@ -62,6 +63,38 @@ def blended_model(models: Sequence[keras.Model]) -> keras.Model:
     return keras.Model(pixels, _mean([model(from_0_to_255) for model in models]), name="digits")
 
 
+def with_preparation(model: keras.Model, preparation: Preparation) -> keras.Model:
+    """`model` for pixels in the form that the training data had. It is `Preparation.apply`."""
+    if preparation.in_model == Preparation().in_model:
+        return model
+    pixels = keras.Input((*preparation.size, 1), name="pixels")
+    if preparation.stretch:
+        low, high = (end(pixels, axis=(1, 2, 3), keepdims=True) for end in (ops.min, ops.max))
+        ink = (high - pixels if preparation.invert else pixels - low) / ops.maximum(
+            high - low, 1e-12
+        )
+    else:
+        ink = 1 - _from_0_to_1(pixels) if preparation.invert else _from_0_to_1(pixels)
+    levels = _whole_levels(ink * 255)
+    if preparation.transpose:
+        levels = ops.transpose(levels, (0, 2, 1, 3))
+    if preparation.size != INPUT_SHAPE[:2]:
+        # Keras's Resizing differs between backends, and with antialiasing it does not export.
+        levels = ops.squeeze(levels, -1)
+        for matrix in preparation.resizing():
+            resize = layers.Dense(len(matrix), use_bias=False, trainable=False, dtype="float32")
+            levels = resize(ops.transpose(levels, (0, 2, 1)))
+            resize.set_weights([matrix.T])
+        levels = _whole_levels(ops.expand_dims(levels, -1))
+    model.name = _PREPARED
+    return keras.Model(pixels, model(levels), name="digits")
+
+
+def without_preparation(model: keras.Model) -> keras.Model:
+    """The part of a saved model that takes prepared pictures."""
+    return next((layer for layer in model.layers if layer.name == _PREPARED), model)
+
+
 def networks_in(model: keras.Model) -> list[keras.Model]:
     """The networks inside a saved model, in the order of its members."""
     inner = [layer for layer in model.layers if isinstance(layer, keras.Model)]
@@ -78,7 +111,11 @@ def networks_in(model: keras.Model) -> list[keras.Model]:
 def _from_0_to_1(pixels: Tensor) -> Tensor:
     """Each picture by its own brightest pixel, so that its neighbours in a batch do not count."""
     brightest = ops.max(pixels, axis=(1, 2, 3), keepdims=True)
-    return ops.where(brightest < _BRIGHTEST_FROM_0_TO_1, pixels, pixels * (1 / 255))
+    return ops.where(brightest < UNIT_BELOW, pixels, pixels * (1 / 255))
+
+
+def _whole_levels(levels: Tensor) -> Tensor:
+    return ops.round(ops.clip(levels, 0, 255))
 
 
 def _mean(tensors: list[Tensor]) -> Tensor:

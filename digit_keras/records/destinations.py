@@ -9,15 +9,16 @@ from datetime import datetime
 from pathlib import Path
 
 from digit_keras.errors import RunError, SettingError
+from digit_keras.records.outputs import refuse_overwriting
 from digit_keras.records.run_folder import RunFolder
 
+OVERWRITE_ADVICE = "Name another place, or set overwrite."
 PAGE_TITLES = {
     "compare": "Comparison",
     "evaluate": "Evaluation",
     "sweep": "Sweep",
     "explore": "The data",
 }
-"""An earlier page of the same kind, which may be replaced, is known by its title."""
 
 
 def page_path(
@@ -32,7 +33,7 @@ def page_path(
     # A slip such as `--out train.csv` must not cost the user that file.
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise SettingError(f"out must name an HTML file, such as {kind}.html, but got '{out}'.")
-    _refuse_other_file(path, f"<title>{PAGE_TITLES[kind]}</title>")
+    refuse_overwriting(path, "Name another file, or remove that one.")
     run = RunFolder(path.parent)
     ours = [Path(reports_dir, "index.html"), *[run.report_path] * run.record_path.exists()]
     if path.resolve() in map(Path.resolve, ours):
@@ -43,12 +44,12 @@ def page_path(
 
 
 def file_destination(
-    out: str | os.PathLike[str], sources: Iterable[Path], *, mark: str | None = None
+    out: str | os.PathLike[str], sources: Iterable[Path], *, overwrite: bool
 ) -> Path:
     """The file to write for `out`, in a folder that exists.
 
-    It replaces only an empty file, or one that has `mark` near its start and so is an earlier
-    result of the same kind; and never one of `sources`.
+    Unless asked to `overwrite`, it replaces only our own untouched output. It never replaces one
+    of `sources`.
     """
     named = Path(out).expanduser()
     if named.exists() and not named.is_file():
@@ -56,7 +57,8 @@ def file_destination(
     path = named.resolve()
     if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
         raise SettingError(f"Writing {out} would overwrite an input. Name another file.")
-    _refuse_other_file(named, mark)
+    if not overwrite:
+        refuse_overwriting(named, OVERWRITE_ADVICE)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
@@ -102,15 +104,3 @@ def _stamped(kind: str) -> str:
 def _names(kind: str) -> Iterator[str]:
     stem = _stamped(kind)
     return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-
-
-def _refuse_other_file(path: Path, mark: str | None) -> None:
-    if not path.is_file():
-        return
-    with path.open("rb") as file:
-        start = file.read(1000)
-    if start and (mark is None or mark.encode() not in start):
-        raise SettingError(
-            f"Writing {path} would overwrite a file that is not an earlier result of this kind. "
-            "Name another file."
-        )

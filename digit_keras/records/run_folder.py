@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, cast
@@ -9,12 +10,13 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
+from digit_keras.data.photos.masks import border
+from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.errors import RunError
 from digit_keras.files import whole_file, write_text
 from digit_keras.records.schema import FORMAT, Manifest, RunRecord, migrated
 from digit_keras.records.spreadsheet import as_written, write_csv
 
-_KEYS = RunRecord.__required_keys__
 HISTORY_COLUMNS = [
     *("member", "step", "epoch", "seconds"),
     *("loss", "accuracy", "val_loss", "val_accuracy"),
@@ -46,7 +48,8 @@ class RunFolder:
                     f"{self.path} has format {version}, from a newer digit_keras; this one reads "
                     f"up to format {FORMAT}. Upgrade digit_keras to open it."
                 )
-            if migrated(record)["status"] == "done" and (lacks := _KEYS - record.keys()):
+            kind = RunRecord if migrated(record)["status"] == "done" else Manifest
+            if lacks := kind.__required_keys__ - record.keys():
                 raise KeyError(min(lacks))
         except (FileNotFoundError, NotADirectoryError):
             raise RunError(
@@ -79,6 +82,21 @@ class RunFolder:
         """This folder, or an error if it does not hold a finished run."""
         _ = self.record
         return self
+
+    @property
+    def preparation(self) -> Preparation:
+        """How the run takes pictures."""
+        record = self.record
+        preparation = Preparation.from_record(record["preparation"])
+        if record["format"] >= 3:
+            return preparation
+        papers = np.median(border(self.arrays("evidence")["sample_pixels"]), axis=1)
+        return replace(preparation, paper=int(papers.max()))
+
+    @property
+    def model_preparation(self) -> Preparation:
+        """What of that is inside model.keras: nothing, before format 3."""
+        return self.preparation if self.record["format"] >= 3 else Preparation()
 
     @property
     def history(self) -> pd.DataFrame:

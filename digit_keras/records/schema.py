@@ -2,7 +2,9 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-FORMAT = 2
+from digit_keras.data.preparing.preparation import Preparation
+
+FORMAT = 3
 
 
 class Score(TypedDict):
@@ -42,6 +44,7 @@ class Manifest(TypedDict):
     arch_fingerprint: str | None
     parent_fingerprint: str | None
     data: DataRecord
+    preparation: dict[str, Any]
     environment: dict[str, Any]
     notes: list[str]
 
@@ -117,4 +120,8 @@ def migrated(record: dict[str, Any]) -> dict[str, Any]:
                 "input_scale": 1,
                 "outputs": "logits",
             }
+    if record["format"] <= 2:  # Only the source's name says how the pictures were taken.
+        is_inverted = "(inverted to light on dark)" in record["data"]["source"]
+        record["preparation"] = Preparation(invert=is_inverted).record()
+        record["config"] |= dict.fromkeys(["labels", "invert", "transpose"])
     return record

@@ -6,6 +6,7 @@ from PIL import ImageOps
 
 from digit_keras.analysis.metrics import counted
 from digit_keras.data.inputs import Inputs
+from digit_keras.data.photos.framing import BLANK
 from digit_keras.report.blocks import Code, Gallery, Lead, Note, Table, Tile
 from digit_keras.report.page import Section
 from digit_keras.report.run_sections.common import percent, short_id
@@ -27,11 +28,9 @@ def sections(
 
 
 def _summary(table: pd.DataFrame, classes: list[str], failures: list[str]) -> Section:
-    blank, unsure = (
-        (table["label"] == "").sum(),
-        (table["confidence"] < _CONFIDENCE_THRESHOLD).sum(),
-    )
-    remarks = [f"{blank:,} blank"] if blank else []
+    unsure = (table["confidence"] < _CONFIDENCE_THRESHOLD).sum()
+    notes = table["note"][table["note"] != ""].value_counts()
+    remarks = [f"{count:,} {'with ' * (note != BLANK)}{note}" for note, count in notes.items()]
     remarks += [f"{unsure:,} with a confidence under {_CONFIDENCE_THRESHOLD:.0%}"] if unsure else []
     lead = f"Read {counted(len(table), 'picture')}" + ": " * bool(remarks) + ", ".join(remarks)
     counts = table["label"].value_counts().reindex(classes).dropna().astype(int)
@@ -81,7 +80,11 @@ def _pictures(table: pd.DataFrame, probabilities: pd.DataFrame, inputs: Inputs) 
 
 def _pair(inputs: Inputs, row: int, name: str, probabilities: pd.Series) -> tuple[Tile, Tile]:
     likeliest = probabilities.nlargest(_TOP_K).items()
-    answers = ["blank"] if inputs.blank[row] else [f"{n}: {percent(p)}" for n, p in likeliest]
+    answers = (
+        [inputs.reasons[row]]
+        if inputs.reasons[row]
+        else [f"{n}: {percent(p)}" for n, p in likeliest]
+    )
     # Without the faintest shades, which are mostly noise, a photo takes far fewer bytes.
     original = np.asarray(ImageOps.posterize(inputs.thumbnail(row), 6))
     return (

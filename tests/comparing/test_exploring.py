@@ -21,7 +21,7 @@ def faulty(mnist, tmp_path_factory):
     pixels[30] = 0
     pixels[40, 5], pixels[41, 300], labels[50] = np.nan, 300, np.nan
     pixels[60] = 255 - pixels[60]
-    pixels[70] = np.random.default_rng(0).integers(0, 256, 784)
+    pixels[70, 200:600] = np.random.default_rng(0).integers(0, 256, 400)
     test = np.vstack([mnist["x_test"][:50].reshape(-1, 784), pixels[100:102]])
     folder, columns = tmp_path_factory.mktemp("faulty"), [f"pixel{n}" for n in range(784)]
     train = pd.DataFrame(np.column_stack([labels, pixels]), columns=["label", *columns])
@@ -41,9 +41,10 @@ def test_each_fault_is_found_where_it_was_put(faulty):
     assert survey.duplicates["row"].tolist() == [10, 21]
     assert survey.conflicts[["row", "label"]].values.tolist() == [[20, "4"], [21, "0"]]
     assert survey.overlap["row"].tolist() == [100, 101]
-    assert survey.outliers["row"].tolist()[:2] == [60, 70] and len(survey.outliers) < 6
+    assert survey.outliers["row"].tolist()[0] == 70 and len(survey.outliers) < 6
+    assert survey.findings[-1].text.endswith("size, colour or paper: 61.")
     assert str(faulty).startswith("1,000 training pictures in 10 classes, and 52 unlabelled test")
-    assert len(survey.findings) == 7
+    assert len(survey.findings) == 8
 
 
 def test_the_page_says_where_the_copies_are(faulty, visit):  # noqa: F811
@@ -77,7 +78,7 @@ _PICTURES = st.lists(st.tuples(st.integers(0, 5), st.sampled_from("ab")), min_si
 def test_copies_are_counted_as_sets_count_them(train, test):
     def pictures(pairs):
         shades, labels = map(np.array, zip(*pairs, strict=True))
-        pixels = (shades[:, None, None] * np.eye(28)).astype(np.uint8)
+        pixels = (50 * shades[:, None, None] * np.eye(28)).astype(np.uint8)
         return Pictures(pixels, labels, np.arange(len(pairs)).astype(str), "made")
 
     counts = Survey(Dataset(pictures(train), pictures(test), ["a", "b"], None, False)).counts

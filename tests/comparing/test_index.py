@@ -2,6 +2,7 @@ import json
 
 from browser import browser, visit  # noqa: F401
 
+from digit_keras.records.schema import Manifest
 from digit_keras.report.index import write_index
 
 
@@ -9,7 +10,7 @@ def test_every_run_is_listed_and_sorts(variant, visit):  # noqa: F811
     good = variant("<b>good #1", test=[1])
     reports, record = good.parent, json.loads((good / "run.json").read_text())
     variant("poor", test=range(460))
-    begun = {key: record[key] for key in ("format", "config", "data")}
+    begun = {key: record[key] for key in Manifest.__required_keys__}
     others = {
         "running": json.dumps(begun | {"status": "running", "started": "2099-01-01T00:00:00Z"}),
         "cut": json.dumps(record)[:100],

@@ -1,14 +1,34 @@
 import gzip
-import io
+import json
 
+import h5py
+import keras
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from data_samples import LABELS, PIXELS, TEST_LABELS, TEST_PIXELS, assert_holds, frame, idx, write
+import tensorflow as tf
+from data_samples import (
+    LABELS,
+    PIXELS,
+    TEST_LABELS,
+    TEST_PIXELS,
+    assert_holds,
+    frame,
+    idx,
+    png,
+    read_pictures,
+    save,
+    text,
+    write,
+)
 from PIL import Image
+from pyarrow import parquet
+from scipy.io import savemat
+from sklearn.datasets import dump_svmlight_file
 
 from digit_keras.data.locations.naming import is_data_file
-from digit_keras.data.sources import load_dataset, read_pictures
+from digit_keras.data.sources import load_dataset
 from digit_keras.errors import DataError
 
 FLAT = PIXELS.reshape(-1, 784)
@@ -41,10 +61,10 @@ def test_one_picture_and_black_and_white():
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        (np.zeros((5, 32, 32)), r"shape \(5, 32, 32\)"),
+        (np.zeros((5, 32, 32, 7)), r"shape \(5, 32, 32, 7\)"),
         ((PIXELS, LABELS[:-1]), "12 pictures but 11 labels"),
         ((PIXELS, np.ones((12, 10))), "labels of shape"),
-        (FLAT / 127.5 - 1, "row 1: pixel 0 is -1"),
+        (FLAT / 127.5 - 1, "row 1: column 1 is -1"),
         (frame().astype(float).mask(lambda table: table == 254), r"row 1: pixel\d+ is missing"),
         (pd.DataFrame(frame().to_numpy()[:, :-1]), "first column looks like a label"),
         (frame(labels=[[1, 0]] * 12), "one number or name"),
@@ -149,10 +169,96 @@ def test_parquet_keeps_its_ids(tmp_path, index):
 
 
 def test_parquet_with_a_column_of_whole_pictures(tmp_path):
-    def png(pixels):
-        Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
-        return {"bytes": file.getvalue(), "path": None}
-
-    for cells in (list(map(png, PIXELS)), FLAT.tolist(), PIXELS.tolist()):
+    files = [{"bytes": png(pixels), "path": None} for pixels in PIXELS]
+    for cells in (files, FLAT.tolist(), PIXELS.tolist()):
         pd.DataFrame({"image": cells, "label": LABELS}).to_parquet(tmp_path / "d.parquet")
         assert_holds(read_pictures(tmp_path / "d.parquet"))
+
+
+def hugging_face(path, pixels, labels):
+    cells = [{"bytes": png(each), "path": None} for each in pixels]
+    features = {"label": {"names": list("abcdefghij"), "_type": "ClassLabel"}}
+    about = {"huggingface": json.dumps({"info": {"features": features}})}
+    path.parent.mkdir(exist_ok=True)
+    parquet.write_table(pa.table({"image": cells, "label": labels}, metadata=about), path)
+
+
+def test_hugging_faces_shards_are_one_set_with_its_class_names(tmp_path):
+    shards = [tmp_path / f"data/train-0000{i}-of-00002.parquet" for i in range(2)]
+    hugging_face(shards[0], PIXELS[:5], LABELS[:5])
+    hugging_face(shards[1], PIXELS[5:], LABELS[5:])
+    hugging_face(tmp_path / "data/test-00000-of-00001.parquet", TEST_PIXELS, [-1] * 3)
+    dataset = load_dataset(tmp_path)
+    assert_holds(dataset.train, labels=["abcdefghij"[label] for label in LABELS])
+    assert_holds(dataset.test, TEST_PIXELS, None)
+    assert "the rest of its 2 shards" in load_dataset(shards[0]).notes[0]
+    shards[1].unlink()
+    with pytest.raises(DataError, match="one of 2 shards"):
+        load_dataset(tmp_path)
+
+
+def save_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file["train/data"], file["train/target"] = FLAT, LABELS
+
+
+def save_arff(path):
+    attributes = "".join(f"@attribute pixel{i + 1} real\n" for i in range(784))
+    head = f"% Digits\n@RELATION d\n{attributes}@attribute class {{0,1,2,3,4,5,6,7,8,9}}\n@data\n"
+    path.write_text(head + text(np.column_stack([FLAT, LABELS]).astype(str)))
+
+
+def save_workbook(path):
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
+        pd.DataFrame({"About": ["Digits"]}).to_excel(book, sheet_name="Read me")
+        frame().to_excel(book, sheet_name="Data", index=False, startrow=2)
+
+
+SAVERS = {
+    "d.h5": save_hdf5,
+    "d.arff": save_arff,
+    "d.xlsx": save_workbook,
+    "d.libsvm": lambda path: dump_svmlight_file(FLAT / 1, LABELS / 1, str(path), zero_based=False),
+    "rows.mat": lambda path: savemat(path, {"X": FLAT, "y": LABELS}),
+    "columns.mat": lambda path: savemat(path, {"data": FLAT.T, "label": LABELS}),
+    "cube.mat": lambda path: savemat(path, {"s": {"images": np.dstack(PIXELS), "labels": LABELS}}),
+    "table.mat": lambda path: savemat(path, {"mnist": frame().to_numpy()}),
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_other_formats_are_known_by_their_content(tmp_path, name):
+    SAVERS[name](tmp_path / name)
+    assert_holds(load_dataset(tmp_path).train)
+    assert_holds(load_dataset((tmp_path / name).rename(tmp_path / "digits")).train)
+
+
+def test_datasets_of_other_libraries(tmp_path):
+    pairs = tf.data.Dataset.from_tensor_slices((PIXELS[..., None] / 255, LABELS))
+    records = tf.data.Dataset.from_tensor_slices({"image": PIXELS, "label": LABELS})
+    one_hot = tf.data.Dataset.from_tensor_slices((FLAT, np.eye(10)[LABELS]))
+    images = list(map(Image.fromarray, PIXELS))
+    for data in (pairs, pairs.batch(5), pairs.batch(1), records, one_hot, one_hot.batch(11)):
+        assert_holds(load_dataset(data).train)
+    for data in (
+        (images, LABELS),
+        zip(images, LABELS, strict=True),
+        {"data": FLAT, "target": LABELS},
+    ):
+        assert_holds(load_dataset(data).train)
+    assert_holds(load_dataset(PIXELS, labels=LABELS).train)
+    with pytest.raises(DataError, match="never ends"):
+        load_dataset(pairs.repeat())
+
+    save(tmp_path, {f"{'ba'[i % 2]}/{i}.png": png(PIXELS[i]) for i in range(4)})
+    folders = keras.utils.image_dataset_from_directory(tmp_path, image_size=(28, 28), shuffle=False)
+    assert_holds(load_dataset(folders).train, PIXELS[[1, 3, 0, 2]], "aabb")
+
+
+def test_a_list_of_sources_is_one_set(tmp_path):
+    frame()[:4].to_csv(tmp_path / "a.csv", index=False)
+    dataset = load_dataset([tmp_path / "a.csv", (PIXELS[4:8], LABELS[4:8]), frame()[8:]])
+    assert_holds(dataset.train)
+    assert dataset.train.ids.tolist() == [str(i) for i in range(1, 13)]
+    with pytest.raises(DataError, match="row 1: the label is missing"):
+        load_dataset([frame(), TEST_PIXELS])

@@ -9,19 +9,30 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from data_samples import LABELS, MANY_LABELS, MANY_PIXELS, PIXELS, frame, idx, rows, text, write
+from data_samples import (
+    LABELS,
+    MANY_LABELS,
+    MANY_PIXELS,
+    PIXELS,
+    frame,
+    idx,
+    read_pictures,
+    rows,
+    text,
+    write,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from digit_keras.data.limits import LIMITS
-from digit_keras.data.sources import load_dataset, read_pictures
+from digit_keras.data.sources import load_dataset
 from digit_keras.data.splits import split
 from digit_keras.errors import DataError
 
 READ_UNDER_CAPS = """
 import resource, sys, psutil
 from pyarrow import parquet
-from digit_keras.data.sources import read_pictures
+from digit_keras.data.inputs import read_inputs
 from digit_keras.errors import DataError
 
 parquet.read_table(sys.argv[1])  # Arrow reserves its address space on first use.
@@ -29,7 +40,7 @@ resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 200
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 for path in sys.argv[2:]:
     try:
-        print(len(read_pictures(path)))
+        print(len(read_inputs(path).pictures))
     except DataError as error:
         print(error)
 """
@@ -68,7 +79,7 @@ def test_false_claims_and_bombs_are_refused_under_caps_on_memory_and_time(tmp_pa
         "absent.idx": (idx_claiming(1_900_000, 28, 28), "cut short"),
         "huge.idx.gz": (
             gzip.compress(idx_claiming(1, 40_000, 25_000)) + gigabyte_of_zeros,
-            "shape",
+            "pixels in a picture",
         ),
         "many.npz": (npz_claiming(10**9, 784), "limit of 2,000,000 pictures"),
         "absent.npz": (npz_claiming(1_900_000, 784), "cut short"),
@@ -96,7 +107,7 @@ def test_a_table_that_claims_nothing_is_stopped_at_the_limit(tmp_path, monkeypat
 def test_memory_grows_with_the_pictures_and_no_faster(tmp_path):
     header, *body = rows(MANY_PIXELS, MANY_LABELS)
     peaks = []
-    for copies in (2, 20):
+    for copies in (20, 38):
         path = write(tmp_path / "d.csv", text([header]) + text(body) * copies)
         tracemalloc.start()
         split(load_dataset(path), validation=0.1, folds=0, seed=0)

@@ -1,13 +1,24 @@
 import gzip
-import io
-import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
-from data_samples import LABELS, PIXELS, TEST_PIXELS, assert_holds, rows, text, write
-from PIL import Image
+from data_samples import (
+    LABELS,
+    PIXELS,
+    TEST_PIXELS,
+    assert_holds,
+    frame,
+    png,
+    read_pictures,
+    rows,
+    save,
+    text,
+    write,
+    zipped,
+)
 
-from digit_keras.data.sources import load_dataset, read_pictures
+from digit_keras.data.sources import load_dataset
 from digit_keras.errors import DataError
 from digit_keras.records.submission import write_submission
 
@@ -16,31 +27,13 @@ SAMPLE = "ImageId,Label\r\n1,0\r\n2,0\r\n3,0\r\n"
 COMPETITION = {"train.csv": TRAIN, "test.csv": TEST, "sample_submission.csv": SAMPLE}
 
 
-def save(folder, files):
-    for name, content in files.items():
-        write(folder / name, content)
-    return folder
-
-
-def zipped(files):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, member in files.items():
-            archive.writestr(name, member)
-    return content.getvalue()
-
-
-def png(pixels):
-    Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
-    return content.getvalue()
-
-
-def with_ids(*ids):
-    table = zip(["id", *ids], rows(TEST_PIXELS, None), strict=True)
+def with_ids(*ids, column="id"):
+    table = zip([column, *ids], rows(TEST_PIXELS, None), strict=True)
     return text([[id_, *row] for id_, row in table])
 
 
 def submission(dataset, path, guesses=("7", "8", "9")):
-    write_submission(path / "out.csv", np.array(guesses), dataset.test, dataset.form)
+    write_submission(path / "out.csv", np.array(guesses), dataset.form)
     return (path / "out.csv").read_text().split()
 
 
@@ -172,7 +165,6 @@ def test_the_default_submission_counts_from_one_and_keeps_numbers_plain(tmp_path
         "2,0",
         "3,1",
     ]
-    assert submission(dataset, tmp_path, ["=A1", "b", "c"])[1] == "1,'=A1"
 
 
 def test_a_sample_sets_the_header_and_is_matched_by_id(tmp_path):
@@ -192,4 +184,104 @@ def test_a_sample_gives_ids_to_test_data_without_any(tmp_path):
 
 def test_a_sample_does_not_bind_other_test_data_in_its_folder(tmp_path):
     save(tmp_path, COMPETITION | {"Dig-MNIST.csv": TRAIN})
-    assert load_dataset(tmp_path, tmp_path / "Dig-MNIST.csv").form is None
+    assert load_dataset(tmp_path, tmp_path / "Dig-MNIST.csv").form.ids.size == 12
+
+
+SHUFFLED = ["c", "a", "b"]
+
+
+@pytest.mark.parametrize("column", ["uid", "Scan Key"])
+@pytest.mark.parametrize("above", ["", "Sample, as of May\n\n", "sep=,\n"])
+def test_a_sample_is_joined_on_the_column_that_it_shares(tmp_path, column, above):
+    files = {
+        "test.csv": with_ids(*SHUFFLED, column=column),
+        "sample_submission.csv": f"{above}{column},label\na,0\nb,0\nc,0\n",
+    }
+    dataset = load_dataset(save(tmp_path, COMPETITION | files))
+    assert dataset.form.ids.tolist() == SHUFFLED
+    assert (dataset.form.id_column, dataset.form.label_column) == (column, "label")
+
+
+def test_a_shared_column_with_other_values_is_never_pasted_on(tmp_path):
+    files = {
+        "test.csv": with_ids(*SHUFFLED, column="key"),
+        "sample_submission.csv": "key,label\n1,0\n2,0\n3,0\n",
+    }
+    with pytest.raises(DataError, match="asks for the id '1'"):
+        load_dataset(save(tmp_path, COMPETITION | files))
+
+
+@pytest.mark.parametrize(
+    ("column", "ids", "lines"),
+    [
+        ("ImageId", "312", ["ImageId,Label", "3,7", "1,8", "2,9"]),
+        ("id", "012", ["id,Label", "0,7", "1,8", "2,9"]),
+        ("", "012", ["ImageId,Label", "1,7", "2,8", "3,9"]),
+    ],
+)
+def test_without_a_sample_the_test_data_keeps_its_own_ids(tmp_path, column, ids, lines):
+    files = {"train.csv": TRAIN, "test.csv": with_ids(*ids, column=column)}
+    assert submission(load_dataset(save(tmp_path, files)), tmp_path) == lines
+
+
+def test_a_submission_holds_exactly_the_given_text(tmp_path):
+    test = write(tmp_path / "t.csv", with_ids("-a5", "+1.png", "'x"))
+    dataset = load_dataset((PIXELS, list("+-=") * 4), test)
+    assert submission(dataset, tmp_path, list("+-="))[1:] == ["-a5,+", "+1.png,-", "'x,="]
+
+
+@pytest.mark.parametrize("formula", ["=SUM(A1)", "=A1", "-2+3", "@SUM(A1)", "+cmd|x!A0"])
+def test_text_that_could_run_stops_the_run(tmp_path, formula):
+    with pytest.raises(DataError, match="as a formula"):
+        load_dataset((PIXELS, [formula, "a"] * 6), TEST_PIXELS)
+    with pytest.raises(DataError, match="as a formula"):
+        load_dataset((PIXELS, LABELS), write(tmp_path / "t.csv", with_ids("1", "2", formula)))
+
+
+def test_labels_that_differ_stay_apart():
+    assert load_dataset((PIXELS, ["1,000", "1", "2,0"] * 4)).classes == ["1", "1,000", "2"]
+    for prefix in (None, "digit"):
+        dummies = pd.get_dummies(pd.Series([1, 2, 3] * 4), prefix=prefix)
+        assert load_dataset((PIXELS, dummies)).train.labels.tolist() == list("123") * 4
+
+
+def test_twins_may_differ_in_their_counts(tmp_path):
+    save(tmp_path, {"mnist_train_100.csv": TRAIN, "mnist_test_10.csv": TEST, "other.csv": TRAIN})
+    assert_holds(load_dataset(tmp_path / "mnist_train_100.csv").test, TEST_PIXELS, None)
+    assert load_dataset(tmp_path).notes == [f"Passed over in reading {tmp_path}: other.csv."]
+
+
+def test_a_faulty_training_file_is_never_replaced_by_the_test_data(tmp_path):
+    save(tmp_path, {"train.csv": "name,age\nAnn,3\n", "test.csv": TRAIN})
+    with pytest.raises(DataError, match=r"train\.csv is no table of pictures"):
+        load_dataset(tmp_path)
+
+
+ONE_HOT = np.eye(10)[LABELS].astype(str).tolist()
+SECOND_FILES = {
+    "a column": text([[str(label)] for label in LABELS]),
+    "under a name": text([["digit"], *([str(label)] for label in LABELS)]),
+    "under pandas's name": pd.Series(LABELS).to_csv(index=False),
+    "with pandas's index": pd.Series(LABELS).to_csv(),
+    "one-hot": text(ONE_HOT),
+    "one-hot under numbers": pd.DataFrame(ONE_HOT).to_csv(index=False),
+    "by id": pd.DataFrame({"id": range(1, 13), "label": LABELS})[::-1].to_csv(index=False, sep=";"),
+}
+
+
+@pytest.mark.parametrize("form", SECOND_FILES)
+def test_labels_in_a_second_file(tmp_path, form):
+    files = {"train_X.csv": text(rows(labels=None)[1:]), "train_label.csv": SECOND_FILES[form]}
+    dataset = load_dataset(save(tmp_path, files))
+    assert_holds(dataset.train)
+    assert dataset.notes == []
+    (tmp_path / "train_label.csv").rename(tmp_path / "answers.txt")
+    assert_holds(load_dataset(tmp_path / "train_X.csv", labels="answers.txt").train)
+
+
+def test_a_second_file_is_joined_by_id(tmp_path):
+    pictures = frame(labels=None).assign(id=list("abcdefghijkl"))
+    labels = pd.DataFrame({"id": pictures["id"], "label": LABELS})[::-1]
+    assert_holds(load_dataset(pictures, labels=labels).train)
+    with pytest.raises(DataError, match="no label for the id 'l'"):
+        load_dataset(pictures, labels=labels[1:])

@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from data_samples import read_pictures
 from scipy import ndimage
 
 from digit_keras.data.inputs import read_inputs
-from digit_keras.data.sources import load_dataset, read_pictures
+from digit_keras.data.sources import load_dataset
 from digit_keras.errors import DataError
 
 READERS = {
@@ -31,14 +32,18 @@ def test_overshoot_is_clipped(mnist, reader, top):
 
 @pytest.mark.parametrize("reader", READERS)
 @pytest.mark.parametrize("scale", OTHER_SCALES)
-def test_other_scales_are_refused(mnist, reader, scale):
+def test_a_run_on_the_usual_scale_refuses_others(mnist, reader, scale):
     with pytest.raises(DataError, match="from 0 to 255"):
         READERS[reader](OTHER_SCALES[scale](mnist["x_test"][:20]))
 
 
-def test_a_normalised_photo_is_refused(mnist):
-    with pytest.raises(DataError, match="normalised"):
-        read_inputs(OTHER_SCALES["normalised"](np.kron(mnist["x_test"][0], np.ones((3, 3)))))
+@pytest.mark.parametrize("scale", ["normalised", "-1 to 1", "divided twice"])
+def test_a_photo_on_another_scale_is_stretched(mnist, scale):
+    photo = np.kron(mnist["x_test"][0], np.ones((3, 3)))
+    as_bytes, other = (
+        read_inputs(each).pictures.pixels for each in (photo, OTHER_SCALES[scale](photo))
+    )
+    np.testing.assert_array_equal(other, as_bytes)
 
 
 def test_placeholder_test_labels_get_advice(mnist):

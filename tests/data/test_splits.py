@@ -1,11 +1,20 @@
+import io
+
 import numpy as np
 import pytest
-from data_samples import MANY_LABELS, MANY_PIXELS, PIXELS
+from data_samples import MANY_LABELS, MANY_PIXELS, PIXELS, read_pictures
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
-from digit_keras.data.identity import fingerprint, picture_hashes
-from digit_keras.data.sources import load_dataset, read_pictures
+from digit_keras.data.identity import (
+    copy_groups,
+    fingerprint,
+    picture_hashes,
+    seen_record,
+    were_seen,
+)
+from digit_keras.data.sources import load_dataset
 from digit_keras.data.splits import balanced_rows, split
 from digit_keras.errors import DataError
 
@@ -65,7 +74,7 @@ def test_a_share_smaller_than_the_number_of_classes_is_held_out():
 def test_nothing_is_held_out_of_single_or_seen_pictures():
     singles = load_dataset((MANY_PIXELS[:30], np.arange(30)))
     assert not len(split(singles, validation=0.5, folds=0, seed=0).parts[0][1])
-    seen = picture_hashes(MANY_PIXELS)
+    seen = seen_record(MANY_PIXELS)
     assert not len(split(DIGITS, validation=0.5, folds=0, seed=0, seen=seen).parts[0][1])
     with pytest.raises(DataError, match="folds=2"):
         split(DIGITS, validation=0, folds=2, seed=0, seen=seen)
@@ -102,8 +111,8 @@ def test_no_split_leaks_or_starves_a_class(rows, validation, folds, seen, seed):
     # Enough sound pictures for any folds, then copies, conflicting labels and tiny classes.
     pictures, labels = np.array([(30 + i, 8 + i % 2) for i in range(12)] + rows).T
     dataset = load_dataset((MANY_PIXELS[pictures], labels))
-    hashes = picture_hashes(MANY_PIXELS[seen])
-    result = split(dataset, validation=validation, folds=folds, seed=seed, seen=hashes)
+    record = seen_record(MANY_PIXELS[seen])
+    result = split(dataset, validation=validation, folds=folds, seed=seed, seen=record)
     assert len(result.parts) == (folds or 1)
     for train, held_out in result.parts:
         assert sorted([*train, *held_out]) == list(range(len(pictures)))
@@ -117,3 +126,46 @@ def test_balancing_repeats_rare_rows_evenly():
     assert repeats[:7].tolist() == [1] * 7
     assert sorted(repeats[7:9]) == [3, 4]
     assert repeats[9] == 7
+
+
+def as_jpeg(pixels):
+    Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG", quality=90)
+    return np.asarray(Image.open(file))
+
+
+def jittered(pixels, seed):
+    noise = np.random.default_rng(seed).integers(-1, 2, pixels.shape)
+    return (pixels + noise).clip(0, 255).astype(np.uint8)
+
+
+def test_copies_that_were_saved_again_stay_on_one_side():
+    copies = [*(jittered(MANY_PIXELS, seed) for seed in range(8)), [*map(as_jpeg, MANY_PIXELS)]]
+    dataset = load_dataset((np.concatenate(copies), np.tile(MANY_LABELS, 9)))
+    [(train, held_out)] = split(dataset, validation=0.2, folds=0, seed=0).parts
+    assert len(held_out) == 9 * 60
+    assert not set(train % 300) & set(held_out % 300)
+
+
+def test_a_test_picture_that_was_saved_again_is_left_out_and_told():
+    dataset = load_dataset((MANY_PIXELS, MANY_LABELS), jittered(PIXELS, 0))
+    result = split(dataset, validation=0, folds=0, seed=0)
+    assert (len(result.pool), result.test_copies) == (288, 12)
+    assert "in the test data too: 12" in result.notes[0]
+    assert were_seen(jittered(MANY_PIXELS, 0), seen_record(PIXELS)).sum() == 12
+
+
+def test_no_two_of_mnists_pictures_are_copies(mnist):
+    pixels = np.concatenate([mnist["x_train"], mnist["x_test"]])
+    assert len(set(copy_groups(pixels).tolist())) == 70_000
+    assert not were_seen(mnist["x_test"], seen_record(mnist["x_train"])).any()
+
+
+@pytest.mark.parametrize(
+    ("validation", "folds", "held_out"), [(0.1, 0, range(200, 300)), (0, 0, []), (0, 2, range(300))]
+)
+def test_the_datas_own_validation_part_is_held_out(tmp_path, validation, folds, held_out):
+    x, y = MANY_PIXELS, MANY_LABELS
+    np.savez(tmp_path / "d.npz", x_train=x[:200], y_train=y[:200], x_val=x[200:], y_val=y[200:])
+    result = split(load_dataset(tmp_path / "d.npz"), validation=validation, folds=folds, seed=0)
+    np.testing.assert_array_equal(result.pool.pixels, x)
+    assert sorted(row for _, rows in result.parts for row in rows) == list(held_out)

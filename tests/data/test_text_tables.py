@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import pickle
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from data_samples import (
     NAMES,
     PIXELS,
     assert_holds,
+    read_pictures,
     rows,
     text,
     write,
@@ -16,8 +19,6 @@ from data_samples import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from digit_keras.data.sources import read_pictures
-from digit_keras.data.tables.numerals import parse_numbers
 from digit_keras.errors import DataError
 
 TABLE = rows()
@@ -77,6 +78,18 @@ SAME = {
     "0 to 1": text(spelled(lambda value: f"{value / 255:.4f}")),
     "quoted decimal comma": text(spelled(lambda value: f'"{value / 255:.4f}"'.replace(".", ","))),
     "dark on light": text(spelled(lambda value: str(255 - value))),
+    "rows on both scales": text(TABLE[:5] + spelled(lambda value: f"{value / 255:.4f}")[5:]),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16, big-endian": ("\ufeff" + text(TABLE, "\t")).encode("utf-16-be"),
+    "cp1252": ("Chiffres écrits\n" + CLEAN).encode("cp1252"),
+    "a line break in a note": text([[*HEADER, "note"]] + [[*row, '"a\n\nb, c"'] for row in BODY]),
+    "an inch mark in the title": 'Scans of 1" boxes\n' + CLEAN,
+    "a long paragraph above": "Some words about it " * 30 + "\n" + CLEAN,
+    "one-hot labels": text(
+        [[*NAMES, *(f"label_{digit}" for digit in range(10))]]
+        + [[*row[1:], *(str(str(digit) == row[0]) for digit in range(10))] for row in BODY]
+    ),
+    "bz2": bz2.compress(CLEAN.encode()),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -141,6 +154,7 @@ def test_classes_may_have_names(read):
     table = [[f'"{name}"', *row[1:]] for name, row in zip(names, BODY, strict=True)]
     assert_holds(read(text([HEADER, *table])), labels=names)
     assert_holds(read(text(table)), labels=names)
+    assert_holds(read(text(table).encode("cp1252")), labels=names)
 
 
 def test_a_label_column_left_blank_means_unlabelled(read):
@@ -166,7 +180,6 @@ REFUSED = [
     (with_cell(3, 9, "-1"), "line 4: pixel8 is -1, outside 0 to 255"),
     (with_cell(3, 9, "1000"), "line 4: pixel8 is 1000"),
     (with_cell(3, 9, "7", UNIT), "line 4: pixel8 is 7, outside 0 to 1"),
-    (CLEAN + text(UNIT[1:2]), "line 14: the pixels run from 0 to 1, but in other rows"),
     (with_cell(3, 0, "NA"), "line 4: the label is missing"),
     (with_cell(3, 0, "#VALUE!"), "line 4: the label is missing"),
     (with_cell(3, 0, "0.5"), "line 4: the label '0.5'"),
@@ -180,7 +193,10 @@ REFUSED = [
     (text([HEADER]), "holds no pictures"),
     ("", "is empty"),
     ("ImageId,Label\n1,0\n", "at most 2 values"),
-    (CLEAN.encode("utf-16"), "save it as 'CSV UTF-8'"),
+    ("version https://git-lfs.github.com/spec/v1\noid sha256:19b6\n", "is a Git LFS pointer"),
+    (pickle.dumps(PIXELS), "is a pickle"),
+    (b"Rar!\x1a\x07\x01\x00\xf3", "is a RAR archive"),
+    ("\n<!DOCTYPE html>\n<html>", "is a web page"),
 ]
 
 
@@ -202,22 +218,3 @@ def test_a_lenient_reading_lists_and_mends_flaws(read):
     mended = PIXELS.copy()
     mended[2, 0, 1] = 255
     assert_holds(pictures, mended, [LABELS[0], "(missing)", *LABELS[2:]])
-
-
-CELL = st.one_of(st.integers(0, 300).map(str), st.text("0123456789 -.x", max_size=5))
-
-
-@settings(derandomize=True, max_examples=300, deadline=None)
-@given(st.lists(st.lists(CELL, min_size=2, max_size=4), min_size=1, max_size=3))
-def test_numerals_are_read_as_python_reads_them(table):
-    def value(cell):
-        try:
-            return float(cell)
-        except ValueError:
-            return np.nan
-
-    numbers = parse_numbers([",".join(row) for row in table], ",", 3)
-    if all(len(row) == 3 for row in table):
-        np.testing.assert_allclose(numbers, [list(map(value, row)) for row in table], rtol=1e-6)
-    else:
-        assert numbers is None

@@ -75,10 +75,9 @@ def test_unreadable_files_are_named_and_the_rest_are_read(folder):
         ("gone.png", "gone.png"),
         ("", "does not exist"),
         (None, "NoneType"),
-        (np.zeros(100), r"shape \(100,\)"),
+        (np.zeros(99), r"shape \(99,\)"),
         (np.zeros((0, 28, 28)), "holds no pictures"),
-        (np.full((30, 30), np.nan), "from nan"),
-        (np.linspace(-1, 1, 900).reshape(30, 30), "from -1 to 1"),
+        (np.full((30, 30), np.nan), "missing or not numbers"),
     ],
 )
 def test_nothing_readable_is_an_error(given, cause):

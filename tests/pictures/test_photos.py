@@ -3,13 +3,14 @@ import pytest
 from pages import likeness, page, write
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
+from digit_keras.data.inputs import read_inputs
 from digit_keras.data.photos import decoding
 from digit_keras.errors import DataError
 
 
 def read(image, path, **options):
     image.save(path, **options)
-    return decoding.read_photos([path])[0]
+    return read_inputs(path).pictures.pixels[0]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_a_50_megapixel_photo_is_held_small(tmp_path):
 def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path, side):
     (tmp_path / "huge.pgm").write_text(f"P5 {side} {side} 255 ")
     with pytest.raises(DataError, match=r"huge\.pgm is past the limit of 120 megapixels"):
-        decoding.read_photos([tmp_path / "huge.pgm"])
+        read_inputs(tmp_path / "huge.pgm")
 
 
 def test_unreadable_files_are_named_with_the_cause(tmp_path):
@@ -86,4 +87,4 @@ def test_unreadable_files_are_named_with_the_cause(tmp_path):
     causes = {"cut.png": "is damaged", "text.jpg": "is not a PNG", "gone.png": "cannot be opened"}
     for name, cause in causes.items():
         with pytest.raises(DataError, match=f"{name} {cause}"):
-            decoding.read_photos([tmp_path / "whole.png", tmp_path / name])
+            decoding.open_photo(tmp_path / name, name)

@@ -1,5 +1,5 @@
-"""format-1/ is a run folder as the first release wrote it. Never write it again: it is the promise
-that every later release opens such a folder, whole."""
+"""format-1/ and format-2/ are run folders as earlier releases wrote them. Never write them again:
+they are the promise that every later release opens such folders, whole."""
 
 import json
 import shutil
@@ -70,13 +70,36 @@ def test_format_1_is_found_again_by_its_settings_and_data(folder, mnist):
     assert "started again" in dk.train(**settings | {"data": (pixels, labels)}).record["notes"][0]
 
 
-def test_someone_elses_run_json_is_called_so(folder):
-    (folder / "run.json").write_text(json.dumps({"format": 1}))
+def test_format_2_still_takes_the_white_paper_that_it_was_trained_on(mnist, tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format-2"), tmp_path / "old")
+    run, pixels, labels = dk.open_run(folder), mnist["x_test"][:40], mnist["y_test"][:40]
+    saved = run.predictions.query("split == 'test'").filter(like="p_")
+    for given in (255 - pixels, pixels):
+        np.testing.assert_allclose(run.predict(given)["confidence"], saved.max(axis=1), atol=1e-4)
+    np.testing.assert_allclose(run.probabilities(pixels), saved, atol=1e-4)  # as it was saved
+    assert run.evaluate((255 - pixels, labels)).score["errors"] == 7
+    assert run.export("savedmodel", tmp_path / "export").largest_difference < 1e-4
+    assert "Dark on light" in run.write_report().read_text("utf-8")
+
+    blend = dk.blend([folder, shutil.copytree(folder, tmp_path / "twin")], reports_dir=tmp_path)
+    np.testing.assert_allclose(blend.probabilities(255 - pixels), saved, atol=1e-4)
+    more = 255 - mnist["x_train"][300:500], mnist["y_train"][300:500]
+    settings = {"test_data": (255 - pixels, labels), "epochs": 1, "reports_dir": tmp_path}
+    child = dk.train(start_from=folder, data=more, **settings)
+    assert child.record["scores_before"]["test"]["errors"] == 7
+
+
+@pytest.mark.parametrize("content", [{"format": 1}, {"format": 3, "status": "running"}])
+def test_someone_elses_run_json_is_called_so(folder, small_data, content):
+    (folder / "run.json").write_text(json.dumps(content))
     with pytest.raises(RunError, match="is not a run's record"):
         dk.open_run(folder)
+    with pytest.raises(RunError, match="is not a run's record"):
+        dk.train(data=small_data, run_name=folder.name, reports_dir=folder.parent)
+    assert json.loads((folder / "run.json").read_text()) == content
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "run.json").write_text(json.dumps({"format": 3}))
-    with pytest.raises(RunError, match=r"format 3, from a newer digit_keras.*Upgrade"):
+    (folder / "run.json").write_text(json.dumps({"format": 4}))
+    with pytest.raises(RunError, match=r"format 4, from a newer digit_keras.*Upgrade"):
         dk.open_run(folder)

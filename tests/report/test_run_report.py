@@ -141,9 +141,9 @@ def test_redrawing_gives_the_same_page_without_keras(runs, tmp_path):
     assert copy.report_path.read_bytes() == runs["digits"].report_path.read_bytes()
 
 
-def test_an_unfinished_run_gets_a_clear_error(tmp_path):
+def test_an_unfinished_run_gets_a_clear_error(shared_run, tmp_path):
     folder = RunFolder(tmp_path)
-    folder.write_record({"status": "interrupted"})
+    folder.write_record(shared_run.record | {"status": "interrupted"})
     with pytest.raises(RunError, match="status is 'interrupted'"):
         sections(folder)
 

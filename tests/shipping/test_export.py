@@ -1,4 +1,5 @@
 import re
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -80,9 +81,15 @@ def test_an_export_that_answers_otherwise_is_not_kept(
     assert not list(tmp_path.iterdir())
 
 
-def test_only_an_earlier_export_is_replaced(shared_run, tmp_path):
+def test_only_our_own_untouched_export_is_replaced(shared_run, tmp_path):
     for _ in range(2):
         shared_run.export("savedmodel", tmp_path / "saved")
+    theirs = shutil.copytree(tmp_path / "saved", tmp_path / "theirs")
+    (tmp_path / "theirs.tflite").write_bytes(b"TFL3")
+    for format, out in {"savedmodel": theirs, "litert": tmp_path / "theirs.tflite"}.items():
+        with pytest.raises(SettingError, match="set overwrite"):
+            shared_run.export(format, out)
+    shared_run.export("savedmodel", theirs, overwrite=True)
     (tmp_path / "saved" / "notes.txt").write_text("mine")
     with pytest.raises(SettingError, match="a folder of its own"):
         shared_run.export("savedmodel", tmp_path / "saved")

@@ -97,3 +97,17 @@ def test_the_submission_lands_where_kaggle_collects_it(tmp_path, monkeypatch):
     for absent in (None, tmp_path / "absent.csv"):  # a run without test data
         hand_in(absent)
     assert (tmp_path / "working" / "submission.csv").read_text() == "second"
+
+
+def test_away_from_kaggle_a_submission_of_the_users_stays(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("DIGIT_KERAS_KAGGLE_ROOT", str(tmp_path / "absent"))
+    monkeypatch.chdir(tmp_path)
+    ours, handed_in = tmp_path / "guesses.csv", tmp_path / "submission.csv"
+    for text in ("first", "second"):
+        ours.write_text(text)
+        hand_in(ours)
+        assert handed_in.read_text() == text
+    handed_in.write_text("mine")
+    hand_in(ours)
+    assert handed_in.read_text() == "mine"
+    assert "was left as it is" in capsys.readouterr().out

@@ -12,7 +12,7 @@ from PIL import Image
 
 import digit_keras as dk
 from digit_keras.api.predicting import predict, predict_and_save
-from digit_keras.errors import RunError, SettingError
+from digit_keras.errors import DataError, RunError, SettingError
 from digit_keras.report.prediction_report import MAX_PICTURES
 
 
@@ -30,7 +30,8 @@ def photos(mnist, tmp_path, monkeypatch):
 def test_answers_keep_the_order_and_an_unreadable_file_is_named(shared_run, photos):
     with pytest.warns(UserWarning, match=r"broken\.png"):
         table = shared_run.predict(photos[0], reversed(photos[1:]))
-    assert list(table) == ["id", "label", "confidence"]
+    assert list(table) == ["id", "label", "confidence", "note"]
+    assert table["note"].tolist() == ["", "blank", ""]
     assert table["id"].tolist() == ["=seven.png", "blank.png", "two.png"]
     assert table["label"].tolist() == ["7", "", "2"]
     assert table["confidence"].isna().tolist() == [False, True, False]
@@ -54,7 +55,6 @@ def test_the_model_is_traced_once_for_any_number_of_pictures(shared_run, mnist, 
 
 def test_output_never_replaces_an_input_or_a_file_of_the_run(shared_run, kaggle_folder, photos):
     run = dk.open_run(shutil.copytree(shared_run.path, "run"))
-    run.probabilities = shared_run.probabilities
     table = Path(shutil.copy(kaggle_folder / "test.csv", "table.csv"))
     Path("link.csv").hardlink_to(table)
     Path("album").mkdir()
@@ -83,6 +83,34 @@ def test_output_never_replaces_an_input_or_a_file_of_the_run(shared_run, kaggle_
         guesses.write_csv("album/new/guesses.csv")
         guesses.write_report("run/guesses.html")
     assert len(pd.read_csv("album/new/guesses.csv")) == 301
+
+
+def test_guesses_that_the_user_corrected_are_replaced_only_on_request(shared_run, photos):
+    out, page = Path("guesses.csv"), Path("guesses.html")
+    predict(shared_run, "two.png", out=out, report=page)
+    out.write_text(corrected := out.read_text().replace(",2,", ",3,"))
+    page.write_text(page.read_text("utf-8") + "<p>Checked", "utf-8")
+    for place in ({"out": out}, {"report": page}):
+        with pytest.raises(SettingError, match="set overwrite"):
+            predict(shared_run, "two.png", **place)
+    assert out.read_text() == corrected
+    predict(shared_run, "two.png", out=out, overwrite=True)
+    assert ",2," in out.read_text()
+
+
+def test_pictures_on_their_side_are_refused_until_transpose_says_so(shared_run, mnist):
+    pixels, labels = mnist["x_test"][:60], mnist["y_test"][:60]
+    turned = pixels.transpose(0, 2, 1)
+    with pytest.raises(DataError, match="Set transpose to true"):
+        shared_run.predict(turned)
+    with pytest.raises(DataError, match="Set transpose to true"):
+        shared_run.evaluate((turned, labels))
+    pd.testing.assert_frame_equal(
+        shared_run.predict(turned, transpose=True), shared_run.predict(pixels)
+    )
+    assert shared_run.evaluate((turned, labels), transpose=False).accuracy < 0.5
+    for digit in range(10):  # Upright pictures of one class alone are not mistaken.
+        assert len(shared_run.predict(mnist["x_test"][mnist["y_test"] == digit][:100])) == 100
 
 
 def test_the_page_shows_each_picture_and_names_as_text(shared_run, photos, visit):  # noqa: F811

@@ -31,7 +31,7 @@ def test_a_run_leaves_the_whole_folder(shared_run):
         *("submission.csv", "evidence.npz", "seen.npz"),
     }
     record = shared_run.record
-    assert (record["format"], record["status"], record["resumed_from_step"]) == (2, "done", 0)
+    assert (record["format"], record["status"], record["resumed_from_step"]) == (3, "done", 0)
     assert set(record["seconds"]) == {"load", "train", "evaluate", "report"}
     assert record["data"]["counts"]["validation"] == 200
     assert record["scores"]["test"]["accuracy"] > 0.93
@@ -120,10 +120,10 @@ def test_an_own_architecture_trains_with_named_classes_and_no_validation(train, 
         return keras.Model(pixels, keras.layers.Dense(classes)(keras.layers.Flatten()(hidden)))
 
     def named(part, count):
-        return mnist[f"x_{part}"][:count], np.where(mnist[f"y_{part}"][:count] == 1, "one", "=b")
+        return mnist[f"x_{part}"][:count], np.where(mnist[f"y_{part}"][:count] == 1, "one", "-b")
 
     run = train(arch=mine, data=named("train", 1000), test_data=named("test", 200), validation=0)
-    assert (run.config["arch"], run.record["data"]["classes"]) == ("mine", ["=b", "one"])
+    assert (run.config["arch"], run.record["data"]["classes"]) == ("mine", ["-b", "one"])
     assert run.scores["validation"] is None and not run.record["calibration"]["fitted"]
     assert run.scores["test"]["accuracy"] > 0.95
 
@@ -139,7 +139,7 @@ def test_test_pictures_are_never_trained_on(train, mnist):
 def test_fine_tuning_learns_a_new_hand_and_is_not_scored_on_what_its_parent_saw(
     shared_run, mnist, tmp_path
 ):
-    sideways, labels = mnist["x_test"].transpose(0, 2, 1), mnist["y_test"]
+    sideways, labels = mnist["x_test"][:, ::-1, ::-1].transpose(0, 2, 1), mnist["y_test"]
     test = (
         np.concatenate([sideways[300:600], mnist["x_train"][:100]]),
         np.concatenate([labels[300:600], mnist["y_train"][:100]]),

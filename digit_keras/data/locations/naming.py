@@ -1,12 +1,18 @@
 """What the name of a file, a folder or an array says about its content."""
 
 import re
+from collections.abc import Collection
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
-_DATA_NAME = re.compile(r"\.(csv|tsv|txt|parquet|pq|npz|npy|idx)$|idx\d|ubyte")
+WHOLE = "whole"
+"""The part of data that no name divides."""
+
+_TABLES = "csv|tsv|txt|xlsx|parquet|pq|arff|libsvm|svm"
+_SUFFIX = re.compile(rf"\.({_TABLES}|npz|npy|idx|mat|h5|hdf5?)$")
+_SHARD = re.compile(r"[-_.]\d+-of-(\d+)(-[0-9a-f]+)?|^(part[-_.]|data_)?\d+(-.*)?(?=\.parquet$)")
 _EMNIST_TABLE = re.compile(r"emnist-(balanced|by\w+|digits|letters|mnist)-(train|test)", re.I)
 _PART_WORDS = {
     "train": {"train", "training", "trainset"},
+    "validation": {"val", "valid", "validation", "dev"},
     "test": {"test", "testing", "testset", "t10k"},
 }
 _LABEL_WORDS = {"y", "label", "labels", "target", "targets", "idx1"}
@@ -14,8 +20,8 @@ _PIXEL_WORDS = {"x", "image", "images", "img", "imgs", "pixels", "data", "featur
 
 
 def unpacked(name: str) -> str:
-    """A file's name in lower case, without .gz or .zip."""
-    return re.sub(r"(\.gz|\.zip)+$", "", name.lower())
+    """A file's name in lower case, without .gz, .bz2, .xz or .zip."""
+    return re.sub(r"(\.gz|\.bz2|\.xz|\.zip)+$", "", name.lower())
 
 
 def is_zip(name: str) -> bool:
@@ -24,17 +30,35 @@ def is_zip(name: str) -> bool:
 
 def is_data_file(name: str) -> bool:
     """Whether this is the name of a table or an array file, compressed or not."""
-    return _DATA_NAME.search(unpacked(name)) is not None
+    return bool(_SUFFIX.search(unpacked(name)) or re.search(r"idx\d|ubyte|\.(pkl|rar)\b", name))
 
 
 def part_of(name: str) -> str | None:
-    """Which of "train" and "test" the name says, if it says one and not both."""
+    """Which of "train", "validation" and "test" the name says, if it says exactly one."""
     parts = [part for part, known in _PART_WORDS.items() if known.intersection(_words(name))]
     return parts[0] if len(parts) == 1 else None
 
 
-def is_validation(name: str) -> bool:
-    return not {"val", "valid", "validation", "dev"}.isdisjoint(_words(name))
+def roles(parts: Collection[str], main: str, also: Collection[str] = ()) -> dict[str, str]:
+    """Which of a source's `parts` serves as `main`, and which as each of `also`."""
+    order = ("train", WHOLE, "validation", "test")
+    chosen = min(
+        parts, key=(order if main == "train" else ("test", WHOLE, "validation", "train")).index
+    )
+    return {main: chosen} | {part: part for part in also if part in parts and part != chosen}
+
+
+def without_shard(name: str) -> str:
+    """What the names of a set's shards share: "train.parquet" for train-00000-of-00002.parquet."""
+    return _SHARD.sub("", name)
+
+
+def shard_count(name: str) -> int | None:
+    return int(match[1]) if (match := _SHARD.search(name)) and match[1] else None
+
+
+def is_ids(name: str) -> bool:
+    return not {"id", "ids", "uid", "uids"}.isdisjoint(_words(name))
 
 
 def is_labels(name: str) -> bool:
@@ -50,7 +74,7 @@ def is_sample_submission(name: str) -> bool:
 
 
 def is_table(name: str) -> bool:
-    return unpacked(name).endswith(_TABLE_SUFFIXES)
+    return re.search(rf"\.({_TABLES})$", unpacked(name)) is not None
 
 
 def is_emnist(name: str) -> bool:
@@ -68,13 +92,11 @@ def belong_together(one: str, other: str) -> bool:
     return first == second
 
 
-def are_parts_of_one_set(train: str, test: str) -> bool:
-    """Whether two names differ only in saying "train" and "test"."""
-    first, second = (
-        [word for word in _words(name) if word not in _PART_WORDS[part]]
-        for name, part in ((train, "train"), (test, "test"))
-    )
-    return (part_of(train), part_of(test)) == ("train", "test") and first == second
+def set_name(name: str, *, numbers: bool = True) -> list[str]:
+    """A name's words, less those that say which part it is and, if so asked, less its numbers."""
+    parts = set().union(*_PART_WORDS.values())
+    words = [word for word in _words(without_shard(name)) if word not in parts]
+    return [word for word in words if numbers or not re.fullmatch(r"\d+k?", word)]
 
 
 def natural_key(name: str) -> tuple[list[int | str], str]:
@@ -87,7 +109,7 @@ def natural_key(name: str) -> tuple[list[int | str], str]:
 
 def _words(name: str) -> list[str]:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
-    stem = re.sub(r"\.(csv|tsv|txt|parquet|pq|npz|npy)$", "", unpacked(spaced))
-    stem = re.sub(r"\b([xy])(train|test)\b", r"\1 \2", stem)
-    stem = re.sub(r"\b(train|test)([xy])\b", r"\1 \2", stem)
+    stem = _SUFFIX.sub("", unpacked(spaced))
+    stem = re.sub(r"\b([xy])(train|val|test)\b", r"\1 \2", stem)
+    stem = re.sub(r"\b(train|val|test)([xy])\b", r"\1 \2", stem)
     return re.findall(r"[^\W_]+", stem)

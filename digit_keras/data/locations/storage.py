@@ -1,15 +1,17 @@
 """Opening files and folders alike, whether they are plain, compressed or inside a zip."""
 
+import bz2
 import gzip
 import io
+import lzma
+import os
 import posixpath
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 from weakref import WeakKeyDictionary
 
 from digit_keras.data.limits import check_limit
@@ -18,9 +20,8 @@ from digit_keras.errors import DataError
 
 Location = Path | zipfile.Path
 
-_GZIP_MAGIC = b"\x1f\x8b"
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _CHUNK = 1 << 22
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 _zip_folders: WeakKeyDictionary[zipfile.ZipFile, dict[str, list[str]]] = WeakKeyDictionary()
 
 
@@ -33,12 +34,9 @@ def naming_damage(source: object) -> Iterator[None]:
         raise
     except (FileNotFoundError, PermissionError) as error:
         raise DataError(f"{source}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise DataError(
-            f"{source} is not UTF-8 text, nor an IDX, .npz, .npy or Parquet file. "
-            "If it is a table, save it as 'CSV UTF-8'."
-        ) from None
-    except _DAMAGE as error:
+    except MemoryError:
+        raise DataError(f"{source} needs more memory than there is, or was cut short.") from None
+    except Exception as error:  # The readers of a dozen formats share no class of error.
         raise DataError(
             f"{source} is damaged or was cut short ({error}). Download or save it again."
         ) from None
@@ -46,12 +44,21 @@ def naming_damage(source: object) -> Iterator[None]:
 
 @contextmanager
 def open_bytes(file: Location) -> Iterator[io.BufferedReader]:
-    """The file's content, unpacked if it is gzipped, whatever its name says."""
+    """The file's content, unpacked if it is compressed, whatever its name says."""
     with naming_damage(file), ExitStack() as stack:
         stream = cast(io.BufferedReader, stack.enter_context(file.open("rb")))
-        if stream.peek(2).startswith(_GZIP_MAGIC):
-            stream = cast(io.BufferedReader, stack.enter_context(gzip.open(stream)))
+        for signature, unpack in _UNPACKERS.items():
+            if stream.peek(8).startswith(signature):
+                stream = stack.enter_context(unpack(stream))
         yield stream
+
+
+def in_memory(content: bytes, name: str) -> Location:
+    """A file that exists only as `content`, to be read like any other."""
+    archive = zipfile.ZipFile(io.BytesIO(), "w")
+    archive.writestr(name, content)
+    archive.filename = ""
+    return zipfile.Path(archive, name)
 
 
 def open_zip(stream: IO[bytes], source: object) -> zipfile.ZipFile:
@@ -74,8 +81,15 @@ def contents(folder: Location) -> list[Location]:
     """What a folder holds, in natural order, less what operating systems hide in it."""
     with naming_damage(folder):
         items = folder.iterdir() if isinstance(folder, Path) else _inside_zip(folder)
-        visible = (item for item in items if not item.name.startswith((".", "__MACOSX")))
+        visible = (item for item in items if not item.name.startswith((".", "__MACOSX", "~$")))
         return sorted(visible, key=lambda item: natural_key(item.name))
+
+
+def files_under(folder: Location, above: frozenset[str] = frozenset()) -> Iterator[Location]:
+    """Every file at any depth. `above` holds the folders that a link must not lead back to."""
+    if (place := os.path.realpath(str(folder))) not in above:
+        for item in contents(folder):
+            yield from files_under(item, above | {place}) if item.is_dir() else [item]
 
 
 def siblings_of(item: Location) -> list[Location]:

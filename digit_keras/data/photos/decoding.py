@@ -1,7 +1,8 @@
 """Decoding picture files, whatever their format, depth, transparency or size."""
 
+import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -9,10 +10,10 @@ from typing import IO
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from digit_keras.data.photos.framing import frame
+from digit_keras.data.limits import LIMITS
 from digit_keras.data.photos.masks import quantiles
-from digit_keras.data.pictures import SIDE
-from digit_keras.data.scale import OVERSHOOT, refuse_faint
+from digit_keras.data.pictures import compact
+from digit_keras.data.preparing.levels import FAINTEST_INK, OVERSHOOT
 from digit_keras.errors import DataError
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF")
@@ -21,15 +22,14 @@ SUFFIXES = frozenset(
     # We cannot read these, but a folder's photos must be refused by name, not passed over.
     | {".heic", ".heif", ".avif"}
 )
-MAX_MEGAPIXELS = 120
+MAX_MEGAPIXELS = LIMITS["pixels in a picture"] // 10**6
 WORKING_SIDE = 1500
 """A large photo is shrunk, by a whole factor, until its longer side is one to two times this."""
 
 
-def read_photos(paths: Iterable[Path]) -> np.ndarray:
-    """The files' pictures as the model takes them: uint8, shape (n, 28, 28)."""
-    framed = [frame(open_photo(path, str(path))).pixels for path in paths]
-    return np.array(framed, np.uint8).reshape(-1, SIDE, SIDE)
+def is_photo(name: object) -> bool:
+    """Whether this is the name or path of a picture file."""
+    return isinstance(name, str | Path) and os.path.splitext(name)[1].lower() in SUFFIXES  # noqa: PTH122
 
 
 def open_photo(file: Path | IO[bytes], name: str) -> Image.Image:
@@ -62,22 +62,19 @@ def plain_photo(image: Image.Image, name: str) -> Image.Image:
 
 
 def eight_bit(values: np.ndarray, name: str) -> np.ndarray:
-    """Pixels from 0 to 1, or of up to 16 bits, as uint8."""
+    """One picture as uint8. Values that fit no usual scale are stretched to fill it."""
     low, high = float(values.min()), float(values.max())
-    if values.dtype == np.uint8 and high > 1:
-        return values
+    if not np.isfinite([low, high]).all():
+        raise DataError(f"{name}: some pixels are missing or not numbers. Fill them in.")
+    if 1 < high <= 255 and (whole := compact(values)).dtype == np.uint8:
+        return whole
     slack = OVERSHOOT if values.dtype.kind == "f" else 0
     for top in (1, 255, 1023, 4095, 65535):
-        if high <= top * (1 + slack):
-            if low < -top * slack:
-                break
-            if top <= 255:  # a deeper sensor may use few of its bits
-                refuse_faint(name, high, top)
-            levels = np.multiply(values, 255 / top, dtype=np.float32)
-            return levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8)
-    raise DataError(
-        f"{name}: the pixels run from {low:g} to {high:g}. Scale them to 0 to 1, or 0 to 255."
-    )
+        if -top * slack <= low and top * FAINTEST_INK <= high <= top * (1 + slack):
+            low, high = 0, top
+            break
+    levels = (values.astype(np.float32) - low) * np.float32(255 / (high - low or 1))
+    return levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8)
 
 
 @contextmanager

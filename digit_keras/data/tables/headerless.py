@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from digit_keras.data.cleaning import compact, to_numbers
+from digit_keras.data.labels import to_numbers
+from digit_keras.data.pictures import compact
 from digit_keras.errors import DataError
 
-_FIX = "Add a header that names the columns: label (and id, if any), pixel0 to pixel783."
+_FIX = "Add a header that names the columns: label (and id, if any), pixel0, pixel1 and so on."
 _DIGITS = 10
 _MOST_CLASSES = 100
 """In the sets that come without a header. EMNIST has 62."""
@@ -37,7 +38,7 @@ def check_all_are_pixels(numbers: np.ndarray, source: str) -> None:
     for end, inwards in (("first", numbers), ("last", numbers[:, ::-1])):
         if len(numbers) >= 5 and _apartness(inwards[:, 0], inwards[:, 1:]) > 0.5:
             raise DataError(
-                f"{source}: the {end} column looks like a label, which leaves only 783 pixels. "
+                f"{source}: the {end} column looks like a label, which leaves a pixel too few. "
                 f"Check for a lost column. {_FIX}"
             )
 

@@ -1,28 +1,33 @@
-"""Reading a text table, a block of lines at a time, however it was saved."""
+"""Reading a text table, however it was saved. Arrow parses it, a block of lines at a time."""
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
-from digit_keras.data.cleaning import AREA, Origin, to_number
+from digit_keras.data.labels import to_number, to_numbers
 from digit_keras.data.limits import LIMITS, check_limit
-from digit_keras.data.pictures import SIDE, Pictures
+from digit_keras.data.pictures import compact
+from digit_keras.data.readers.originals import Originals
 from digit_keras.data.tables import columns
-from digit_keras.data.tables.numerals import parse_numbers
 from digit_keras.errors import DataError
 
-_LINES_AT_ONCE = 64  # Small enough for a block to stay in the processor's cache.
-_LONGEST_TITLE = 50
+LONGEST_TITLE = 50
 """Lines above the table that are passed over."""
-_MANY_CELLS = 100
-"""More cells than any title has."""
+_LINES_AT_ONCE = 4096
+_MANY_CELLS = 60
+"""More cells than any title has, and fewer than the smallest picture."""
+_OPEN_QUOTE = re.compile(r'(^|[,;|\t]) *"([^"]|"")*$')
 
 
 class Line(NamedTuple):
@@ -30,107 +35,115 @@ class Line(NamedTuple):
     text: str
 
 
-def read_table(stream: IO[bytes], source: str, *, strict: bool) -> Pictures:
-    """Read a table with one picture in each row."""
-    with io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
-        reader, lines = _start(_filled_lines(text, source), source)
-        blocks = [np.empty((0, len(reader.layout.pixels)), np.uint8)]
-        line_numbers: list[int] = []
-        cells: list[list[str]] = []
-        while block := list(islice(lines, _LINES_AT_ONCE)):
-            line_numbers += [line.number for line in block]
-            check_limit(source, len(line_numbers), "pictures")
-            numbers, other_cells = reader.parse(block)
-            blocks.append(numbers)
-            cells += other_cells
-    numbers = np.concatenate(blocks)
-    del blocks
-    positions = reader.layout.others
-    by_column = np.array(cells, object).reshape(len(cells), len(positions)).T
-    others = dict(zip(positions, by_column, strict=True))
-    origin = Origin(source, np.array(line_numbers))
-    return columns.table_pictures(reader.layout, numbers, others, origin, strict=strict)
-
-
-def _filled_lines(text: IO[str], source: str) -> Iterator[Line]:
-    """Every line that holds more than spaces, separators and quotes."""
+def filled_lines(stream: io.BufferedReader, source: str) -> Iterator[Line]:
+    """Every row that holds more than spaces, separators and quotes."""
+    text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "surrogateescape")
     has_value = re.compile(r'[^\s,;|"`\x1a]').search
     longest, largest = LIMITS["characters in a line"], LIMITS["bytes unpacked"]
     most, size = LIMITS["lines"], 0
-    for number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
+    lines = enumerate(iter(partial(text.readline, longest + 1), ""), 1)
+    for number, line in lines:
+        while '"' in line and line.count('"') % 2 and len(line) <= longest:
+            if not (_OPEN_QUOTE.search(line) and (more := next(lines, None))):
+                break
+            line = f"{line.rstrip()} {more[1]}"
         size += len(line)
         if len(line) > longest or size > largest or number > most:
             check_limit(source, len(line), "characters in a line")
             check_limit(source, size, "bytes unpacked")
             check_limit(source, number, "lines")
         if has_value(line):
-            yield Line(number, line.strip(" \n"))
+            yield Line(number, (line if line.isascii() else _decoded(line)).strip(" \n"))
 
 
-def _start(lines: Iterator[Line], source: str) -> tuple["_RowReader", Iterator[Line]]:
-    """Pass over any title, read any header, and return the rows and a reader for them."""
-    first, separator = _first_line_of_table(lines, source)
-    place = f"{source}, line {first.number}"
-    cells = _cells(first.text.removeprefix("#").lstrip(" "), separator)
-    while not cells[-1]:
-        cells.pop()
-    if not _is_header(cells):
-        layout = columns.layout_without_header(len(cells), place)
-        return _RowReader(layout, separator, source, f"line {first.number}"), chain([first], lines)
-
-    top = list(islice(lines, 20))
-    if _have_row_names([_cells(line.text, separator) for line in top], len(cells)):
-        cells.insert(0, "")
-    layout = columns.layout_from_header(cells, place)
-    return _RowReader(layout, separator, source, "the header"), chain(top, lines)
+def read_table(lines: Iterator[Line], source: str) -> Originals:
+    """Read a table with one picture in each row."""
+    parser, lines = _start(lines, source)
+    layout, line_numbers = parser.layout, []
+    blocks = [(np.empty((0, len(layout.pixels)), np.uint8), np.empty((0, len(layout.others))))]
+    while block := list(islice(lines, _LINES_AT_ONCE)):
+        line_numbers += [line.number for line in block]
+        check_limit(source, len(line_numbers), "pictures")
+        blocks.append(parser.parse(block))
+    numbers, others = map(np.concatenate, zip(*blocks, strict=True))
+    by_position = dict(zip(layout.others, others.T, strict=True))
+    return columns.table_originals(layout, numbers, by_position, source, np.array(line_numbers))
 
 
-def _first_line_of_table(lines: Iterator[Line], source: str) -> tuple[Line, str]:
-    widest = 0
-    for line in islice(lines, _LONGEST_TITLE + 1):
-        separator = _separator(line.text)
-        filled = [cell for cell in _cells(line.text, separator) if cell]
-        if len(filled) >= _MANY_CELLS or (len(filled) > 10 and _share_of_numbers(filled) == 1):
-            return line, separator
-        widest = max(widest, len(filled))
-    if not widest:
-        raise DataError(f"{source} is empty. Download or save it again.")
-    raise DataError(
-        f"{source} is no table of pictures: its first lines have at most {widest} values, but a "
-        f"{SIDE}×{SIDE} picture needs {AREA}, separated by commas, semicolons, tabs or spaces."
-    )
+def holds_pixels(line: Line) -> bool:
+    """Whether this is a row or the header of a table of pictures, and not a title or a list."""
+    filled = [cell for cell in cells(line.text, separator_of(line.text)) if cell]
+    return len(filled) >= _MANY_CELLS and _is_terse(filled)
 
 
-def _separator(line: str) -> str:
+def separator_of(line: str) -> str:
     # Commas may be decimal, and spaces may follow any separator, so those two come last.
     for separator in ";|\t":
         if line.count(separator) >= _MANY_CELLS:
             return separator
-    if len(re.findall(r"\d +\d", line)) >= _MANY_CELLS or not re.search("[,;|\t]", line):
+    if len(re.findall(r"\d +-?\d", line)) >= _MANY_CELLS / 2 or not re.search("[,;|\t]", line):
         return " "
     return max(",;|\t ", key=lambda mark: min(line.count(mark), _MANY_CELLS))
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise ValueError(error) from None
+def cells(line: str, separator: str) -> list[str]:
+    row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     return [cell.strip() for cell in row] or [""]
 
 
-def _share_of_numbers(cells: list[str]) -> float:
-    return float(np.mean([not np.isnan(to_number(cell)) for cell in cells]))
+def _decoded(line: str) -> str:
+    from bs4 import UnicodeDammit  # Few tables need it, and every run would wait for it.
+
+    raw = line.encode(errors="surrogateescape")
+    return UnicodeDammit(raw, ["utf-8", "cp1252"]).unicode_markup or ""
 
 
-def _is_header(cells: list[str]) -> bool:
-    """Names are words, or column numbers: more distinct whole numbers than a picture can have."""
-    distinct = list(set(cells))
-    whole = {value for value in map(to_number, distinct) if value.is_integer()}
-    words = len(distinct) * (1 - _share_of_numbers(distinct))
+def _is_terse(row: list[str]) -> bool:
+    """A paragraph has as many words as a small picture has pixels, but few of them hold a digit."""
+    return len(row) > 4 * _MANY_CELLS or sum(map(str.isalpha, row)) < len(row) / 2
+
+
+def _start(lines: Iterator[Line], source: str) -> tuple["_Parser", Iterator[Line]]:
+    """Pass over any title, read any header, and return the rows and a parser for them."""
+    above: list[Line] = []
+    for first in islice(lines, LONGEST_TITLE + 1):
+        if holds_pixels(first):
+            break
+        above.append(first)
+    else:
+        raise _no_table(above, source)
+    separator, place = separator_of(first.text), f"{source}, line {first.number}"
+    names = cells(first.text.removeprefix("#").lstrip(" "), separator)
+    while not names[-1]:
+        names.pop()
+    if not _is_header(names):
+        layout = columns.layout_without_header(len(names), place)
+        return _Parser(layout, separator, source, f"line {first.number}"), chain([first], lines)
+
+    top = list(islice(lines, 20))
+    if _have_row_names([cells(line.text, separator) for line in top], len(names)):
+        names.insert(0, "")
+    layout = columns.layout_from_header(names, place)
+    return _Parser(layout, separator, source, "the header"), chain(top, lines)
+
+
+def _no_table(lines: list[Line], source: str) -> DataError:
+    if not lines:
+        return DataError(f"{source} is empty. Download or save it again.")
+    widest = max(len(cells(line.text, separator_of(line.text))) for line in lines)
+    return DataError(
+        f"{source} is no table of pictures: its first lines have at most {widest} values, but a "
+        "picture needs one for each pixel, separated by commas, semicolons, tabs or spaces."
+    )
+
+
+def _is_header(row: list[str]) -> bool:
+    """Names are words, or column numbers: more distinct whole numbers than a picture has."""
+    values = [to_number(cell) for cell in set(row)]
+    words, whole = np.isnan(values).sum(), {value for value in values if value.is_integer()}
     # pandas, taking a picture for the header, tells its zeros apart as 0, 0.1, 0.2 and so on.
-    renamed = {"0.1", "0.10", "0.11"} <= set(cells) and len(distinct) == len(cells)
-    return words > len(cells) / 2 or len(whole) > max(AREA / 2, 0.9 * len(cells)) or renamed
+    renamed = {"0.1", "0.10", "0.11"} <= set(row) and len(values) == len(row)
+    return words > len(row) / 2 or len(whole) > 0.9 * len(row) or renamed
 
 
 def _have_row_names(rows: list[list[str]], named: int) -> bool:
@@ -142,69 +155,62 @@ def _have_row_names(rows: list[list[str]], named: int) -> bool:
     )
 
 
-@dataclass
-class _RowReader:
-    """Takes the label, id and other text out of each line, and parses the rest as numbers."""
-
+@dataclass(frozen=True)
+class _Parser:
     layout: columns.Layout
     separator: str
     source: str
     width_set_by: str
 
-    def __post_init__(self) -> None:
-        pixels = self.layout.pixels
-        self.width, self.others = len(self.layout.names), self.layout.others
-        self.early = [i for i in self.others if i < max(pixels)]
-        self.cuts = max(self.early, default=-1) + 1
-        self.late = len(self.others) - len(self.early)
-        self.in_file_order = sorted(pixels)
-        self.order = None if pixels == self.in_file_order else np.argsort(np.argsort(pixels))
+    def parse(self, block: list[Line]) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers in `layout.pixels` and the text in `layout.others`, for each line."""
+        texts = [line.text for line in block]
+        if self.separator == " ":
+            texts = [text if '"' in text else " ".join(text.split()) for text in texts]
+        for pixel_type in (pa.uint8(), pa.float32()):
+            with suppress(pa.ArrowInvalid):
+                return self._by_arrow(texts, pixel_type)
+        # Some cell or line is faulty. Read one by one, they can be named.
+        rows = np.array([self._cells(line) for line in block], object)
+        return compact(to_numbers(rows[:, self.layout.pixels])), rows[:, self.layout.others]
 
-    def parse(self, block: list[Line]) -> tuple[np.ndarray, list[list[str]]]:
-        """The values in `layout.pixels` and the cells in `layout.others`, for each line."""
-        parts = [self._cut_quickly(line) or self._cut_cell_by_cell(line) for line in block]
-        numbers = self._numbers(parts)
-        if numbers is None:
-            parts = [self._cut_cell_by_cell(line) for line in block]
-            numbers = self._numbers(parts)
-            assert numbers is not None
-        # Enough to tell that a cell is past the limit. A long note need not fill the memory.
-        kept = LIMITS["characters in a label or id"] + 1
-        others = [[cell[:kept] for cell in cells] for _, cells in parts]
-        return numbers if self.order is None else numbers[:, self.order], others
+    def _by_arrow(self, texts: list[str], pixel_type: pa.DataType) -> tuple[np.ndarray, np.ndarray]:
+        layout, content = self.layout, "\n".join([*texts, ""]).encode()
+        width = max(len(layout.names), len(cells(texts[0], self.separator)))
+        types = dict.fromkeys(range(width), pa.null()) | dict.fromkeys(layout.others, pa.string())
+        types |= dict.fromkeys(layout.pixels, pixel_type)
+        has_commas = self.separator != "," and texts[0].count(",") > texts[0].count(".")
+        table = arrow_csv.read_csv(
+            pa.py_buffer(content),
+            arrow_csv.ReadOptions(column_names=list(map(str, types)), block_size=1 << 22),
+            arrow_csv.ParseOptions(delimiter=self.separator),
+            arrow_csv.ConvertOptions(
+                column_types={str(column): kind for column, kind in types.items()},
+                null_values=[""] * (width > len(layout.names)),
+                decimal_point="," if has_commas else ".",
+            ),
+        )
+        batches = table.select(layout.pixels).to_batches()
+        if table.num_rows != len(texts) or any(c.null_count for b in batches for c in b.columns):
+            raise pa.ArrowInvalid
+        others = np.empty((len(texts), len(layout.others)), object)
+        for place, column in enumerate(layout.others):
+            others[:, place] = [_tidy(cell) for cell in table[column].to_pylist()]
+        return compact(np.concatenate([np.asarray(b.to_tensor()) for b in batches])), others
 
-    def _numbers(self, parts: list[tuple[str, list[str]]]) -> np.ndarray | None:
-        return parse_numbers([text for text, _ in parts], self.separator, len(self.in_file_order))
-
-    def _cut_quickly(self, line: Line) -> tuple[str, list[str]] | None:
-        """Split off no more cells than needed. None if quotes or the count call for more care."""
-        text, separator = line.text, self.separator
-        if separator == " " and "  " in text and '"' not in text:
-            text = " ".join(text.split())
-        if text.endswith(separator):
-            text = text.removesuffix(separator * (text.count(separator) + 1 - self.width))
-        rest, *late = text.rsplit(separator, self.late)
-        pieces = rest.split(separator, self.cuts)
-        if len(late) < self.late or len(pieces) <= self.cuts:
-            return None
-        early = [pieces.pop(i - taken) for taken, i in enumerate(self.early)]
-        numerals, others = separator.join(pieces), [cell.strip() for cell in early + late]
-        if '"' in text:
-            numerals = numerals.replace(f'"{separator}"', separator).strip('"')
-            if '"' in numerals or any(cell.count('"') % 2 for cell in others):
-                return None
-            others = [_cells(cell, separator)[0] for cell in others]
-        return numerals, others
-
-    def _cut_cell_by_cell(self, line: Line) -> tuple[str, list[str]]:
-        cells = _cells(line.text, self.separator)
-        if len(cells) < self.width or any(cells[self.width :]):
-            short = len(cells) < self.width
+    def _cells(self, line: Line) -> list[str]:
+        row, width = cells(line.text, self.separator), len(self.layout.names)
+        if len(row) < width or any(row[width:]):
+            short = len(row) < width
             raise DataError(
-                f"{self.source}, line {line.number}: {len(cells)} values, but {self.width_set_by} "
-                f"has {self.width}. "
+                f"{self.source}, line {line.number}: {len(row)} values, but {self.width_set_by} "
+                f"has {width}. "
                 + ("The file may have been cut short." if short else "Correct or remove the line.")
             )
-        pixels = [cells[i].replace(",", ".") for i in self.in_file_order]
-        numerals = self.separator.join("" if self.separator in cell else cell for cell in pixels)
-        return numerals, [cells[i] for i in self.others]
+        return row[:width]
+
+
+def _tidy(cell: str) -> str:
+    """Arrow leaves quotes that follow a space. A long note need not fill the memory."""
+    cell = cell.strip().strip('"') if cell.startswith(' "') else cell.strip()
+    return cell[: LIMITS["characters in a label or id"] + 1]

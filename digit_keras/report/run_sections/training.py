@@ -7,6 +7,7 @@ import pandas as pd
 from digit_keras import plots
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
+from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.report.blocks import Facts, Gallery, Row, Table, Tile
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
@@ -15,7 +16,7 @@ from digit_keras.report.run_sections.common import MAX_CLASSES, Evidence
 
 def data(run: Results, evidence: Evidence) -> Section:
     data = run.record["data"]
-    counts = data["counts"]
+    counts, preparation = data["counts"], Preparation.from_record(run.record["preparation"])
     facts = {
         "Source": data["source"],
         "Test source": data["test_source"] or "none",
@@ -45,7 +46,8 @@ def data(run: Results, evidence: Evidence) -> Section:
                     most_rows=MAX_CLASSES,
                 ),
             ),
-            Gallery(samples, "Samples", small=True),
+            Facts(preparation.describe(), "How the pictures are taken"),
+            Gallery(samples, "Samples, as the network sees them", small=True),
         ],
     )
 

@@ -1,0 +1,204 @@
+"""Telling apart the things that a user may give: paths, bytes, pairs, lists and data sets."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+from numbers import Number
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from digit_keras.data.labels import one_each
+from digit_keras.data.limits import LIMITS, check_limit
+from digit_keras.data.locations.storage import in_memory
+from digit_keras.data.photos.decoding import is_photo
+from digit_keras.data.readers.arrays import blocks_of, picture_shape, read_array
+from digit_keras.data.readers.data_files import with_labels
+from digit_keras.data.readers.originals import Originals, joined
+from digit_keras.data.readers.request import Request
+from digit_keras.data.readers.stored import read_location, read_photo_files
+from digit_keras.data.tables.dataframes import read_frame
+from digit_keras.errors import DataError
+
+Source: TypeAlias = (
+    str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray | pd.DataFrame | Iterable
+)
+"""A file, folder or zip; pictures in memory; (pictures, labels); or several of these."""
+
+_ARRAY, _FILE = "the given array", "the given file"
+_TF_ENDLESS = -1
+
+
+def read(source: Source, request: Request) -> dict[str, Originals]:
+    """The parts of `source` that `request` asks for, by name."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (it never raises)
+            raise DataError(f"'{source}' does not exist. Check the path, from {Path.cwd()}.")
+        return read_location(path, request)
+    if hasattr(source, "read") and not isinstance(source, pd.DataFrame):
+        content = source.read()
+        source = content.encode() if isinstance(content, str) else content
+    if isinstance(source, bytes):
+        parts = read_location(in_memory(source, _FILE), request)
+        is_one_photo = parts[request.main].names is not None and parts[request.main].source == _FILE
+        return (
+            {request.main: Originals(_FILE, parts[request.main].blocks)} if is_one_photo else parts
+        )
+    if _is_several(source):
+        return _read_several(source, request)
+    originals = _read_in_memory(source, request)
+    table = None if request.is_extra else request.labels
+    if isinstance(table, str) and not (table := Path(table)).is_file():
+        raise DataError(f"labels is '{table}', but pictures in memory need a table that exists.")
+    return {request.main: originals if table is None else with_labels(originals, table)}
+
+
+def _read_in_memory(source: Any, request: Request, *, many: bool = False) -> Originals:
+    if isinstance(source, Mapping):
+        source = _as_pair(source)
+    if _is_pair(source):
+        return _read_pair(source[0], source[1], request)
+    if isinstance(source, pd.DataFrame):
+        return read_frame(source, "the given DataFrame")
+    if isinstance(source, Image.Image):
+        return Originals("the given picture", blocks_of([source], "the given picture"))
+    return read_array(source, _ARRAY, many=many or request.main == "train")
+
+
+def _read_pair(pictures: Any, labels: Any, request: Request) -> Originals:
+    if isinstance(pictures, str | os.PathLike) and Path(pictures).is_dir():
+        raise DataError(f"The order of {pictures} is not plain. Give (paths, labels) instead.")
+    labels = one_each(labels, "the given labels")
+    plain = replace(request, also=(), labelled=False, labels=None, failures=None)
+    if isinstance(pictures, np.ndarray) and not _is_several(pictures):
+        originals = _read_in_memory(pictures, replace(plain, main="test"), many=len(labels) > 1)
+    else:
+        originals = read(pictures, plain)[request.main]
+    return replace(originals, labels=labels)
+
+
+def _read_several(sources: Any, request: Request) -> dict[str, Originals]:
+    if hasattr(sources, "as_numpy_iterator"):
+        return {request.main: _read_tf_dataset(sources, request)}
+    items = list(islice(sources, LIMITS["pictures"] + 1))
+    check_limit("The given list", len(items), "pictures")
+    if not items:
+        raise DataError("No pictures were given.")
+    if isinstance(sources, tuple) and all(_is_pair(item) for item in items):
+        raise DataError("A tuple must be (pixels, labels). Give a second such pair as test_data.")
+    items = [_as_pair(item) if isinstance(item, Mapping) else item for item in items]
+    if all(map(_is_labelled_picture, items)):
+        pictures, labels = zip(*items, strict=True)
+        return {request.main: _read_pair(list(pictures), np.array(labels), request)}
+    # One by one, many small arrays would take long.
+    shape, *others = {np.shape(item) if _is_tensor(item) else () for item in items}
+    if not others and (shape := picture_shape(shape)):
+        return read(np.stack(items).reshape(len(items), *shape), request)
+    if all(map(is_photo, items)):
+        return {request.main: read_photo_files([Path(i).expanduser() for i in items], request)}
+
+    found: dict[str, list[Originals]] = {}
+    for item in items:
+        try:
+            for name, part in read(item, request).items():
+                found.setdefault(name, []).append(part)
+        except DataError as error:
+            if request.failures is None or not isinstance(item, str | os.PathLike):
+                raise
+            request.failures.append(str(error))
+    if not found:
+        raise DataError("\n".join(request.failures or []))
+    return {name: joined(parts) for name, parts in found.items()}
+
+
+def _read_tf_dataset(dataset: Any, request: Request) -> Originals:
+    if dataset.cardinality() == _TF_ENDLESS:
+        raise DataError("The given tf.data.Dataset never ends. Give it before `repeat`.")
+    originals = _read_several(dataset.as_numpy_iterator(), replace(request, also=()))[request.main]
+    labels = originals.labels
+    if labels is not None and (names := getattr(dataset, "class_names", None)):
+        labels = np.array(names)[labels.astype(int)]
+    return replace(originals, source="the given tf.data.Dataset", labels=labels)
+
+
+def _as_pair(record: Mapping[str, Any]) -> Any:
+    """The pictures and labels in a dictionary, as scikit-learn and Hugging Face give them."""
+    pictures = [key for key in ("image", "images", "img", "pixels", "x", "data") if key in record]
+    labels = [key for key in ("label", "labels", "target", "y") if key in record]
+    if not pictures:
+        raise DataError(
+            f"The given {type(record).__name__} has no key such as 'image' or 'data'. "
+            "Give (pixels, labels)."
+        )
+    return (record[pictures[0]], record[labels[0]]) if labels else record[pictures[0]]
+
+
+def _is_several(given: Any) -> bool:
+    if isinstance(given, pd.DataFrame | Mapping | Image.Image) or _is_pair(given):
+        return False
+    if hasattr(given, "__array__"):
+        return np.ndim(given) == 1 and np.asarray(given).dtype.kind in "OUT"  # a column of paths
+    return isinstance(given, Iterable) and not _is_nested_numbers(given)
+
+
+def _is_nested_numbers(given: Any) -> bool:
+    return isinstance(given, Number) or (
+        isinstance(given, list) and bool(given) and _is_nested_numbers(given[0])
+    )
+
+
+def _is_pair(given: Any) -> bool:
+    """Whether this is (pictures, labels), and not two sources."""
+    if not (isinstance(given, tuple | list) and len(given) == 2):
+        return False
+    pictures, labels = given
+    if isinstance(given, list) and not hasattr(labels, "__array__"):
+        return False
+    if isinstance(labels, str | bytes | os.PathLike | Image.Image) or _is_pair(labels):
+        return False
+    try:
+        labels = np.asarray(labels)
+    except ValueError:
+        return False
+    is_numeric = labels.dtype.kind in "biuf"
+    if labels.ndim == 2:
+        is_one_hot = is_numeric and bool((labels.sum(axis=1) == 1).all())
+        return is_one_hot or labels.shape[1] == 1 or _fit_stack(labels, pictures)
+    if is_numeric:  # Two flattened pictures are alike.
+        return labels.ndim < 2 and not (np.ndim(labels) and _is_flat(pictures, labels.size))
+    first = next(labels.flat, "")
+    return labels.ndim == 1 and isinstance(first, str | bytes | Number) and not is_photo(first)
+
+
+def _fit_stack(labels: np.ndarray, pictures: Any) -> bool:
+    """Whether there is a row for each picture of a stack, and the rows are no further picture."""
+    shape = getattr(pictures, "shape", ())
+    return (
+        len(shape) > 2
+        and not picture_shape(shape)
+        and shape[0] == len(labels)
+        and labels.shape != shape[1:3]
+    )
+
+
+def _is_flat(picture: Any, size: int) -> bool:
+    is_row = isinstance(picture, np.ndarray) and picture.dtype.kind in "biuf"
+    return is_row and picture.shape == (size,)
+
+
+def _is_labelled_picture(item: Any) -> bool:
+    if not (isinstance(item, tuple) and len(item) == 2):
+        return False
+    picture, label = item
+    if isinstance(picture, Image.Image) or is_photo(picture):
+        return not (isinstance(label, Image.Image) or is_photo(label))
+    return _is_tensor(picture) and picture_shape(np.shape(picture)) is not None
+
+
+def _is_tensor(item: Any) -> bool:
+    return hasattr(item, "__array__") and not isinstance(item, pd.DataFrame)
