@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -32,24 +32,28 @@ class Inputs:
     """Without labels."""
     reasons: np.ndarray
     """For each picture, why it can have no answer: "blank" or "several digits"; else ""."""
-    framed: np.ndarray
-    """For each picture, whether it was taken for a photo."""
     preparation: Preparation
+    _photos: dict[int, Image.Image | None] = field(repr=False)
+    """By row, those that were framed."""
     failures: list[str] = field(default_factory=list)
     """One message for each file that could not be read."""
     notes: list[str] = field(default_factory=list)
     """What was passed over."""
-    _thumbnails: dict[int, Image.Image] = field(default_factory=dict, repr=False)
 
     @property
     def blank(self) -> np.ndarray:
         return self.reasons == BLANK
 
+    @property
+    def framed(self) -> np.ndarray:
+        """For each picture, whether it was taken for a photo."""
+        return np.isin(np.arange(len(self.pictures)), list(self._photos))
+
     def thumbnail(self, row: int) -> Image.Image:
         """The original of the picture at `row`: grey or RGB, at most 84 pixels a side."""
         row %= len(self.pictures)
         plain = self.preparation.undo(self.pictures.pixels[row : row + 1])
-        return self._thumbnails.get(row) or Image.fromarray(plain[0])
+        return self._photos.get(row) or Image.fromarray(plain[0])
 
 
 def read_inputs(
@@ -68,7 +72,7 @@ def read_inputs(
         originals = read(inputs, request)["test"]
         preparation = preparation.overridden(invert, stored_way(originals, transpose))
         prepared = prepare(originals, preparation, failures=request.failures)
-    return replace(prepared, notes=request.notes)
+    return replace(prepared, failures=request.failures or [], notes=request.notes)
 
 
 def stored_way(originals: Originals, transpose: bool | None) -> bool | None:
@@ -84,42 +88,45 @@ def prepare(
     failures: list[str] | None = None,
 ) -> Inputs:
     """With a list for `failures`, unreadable files go there, and the others keep a thumbnail."""
-    stacks, flaws, framed, kept = [], [], {}, np.ones(len(originals), bool)
-    thumbnails: dict[int, Image.Image] = {}
-    done = skipped = 0
+    stacks, flaws, kept = [], [], []
+    framed: dict[int, tuple[str, Image.Image | None]] = {}
+    done = 0
     for block in originals.blocks:
         try:
             if _is_plain(block, preparation):
-                found = levels.flaws_in(cast(Stack, block), preparation.stretch, strict=strict)
+                found = levels.flaws_in(block, preparation.stretch, strict=strict)
                 flaws += [] if found is None else [found.assign(row=found["row"] + done)]
             pixels, rows = _unframed(block, preparation)
             for row in rows:
                 photo = photo_at(block, row, mend=not strict)
                 if (plain := _as_plain(photo, preparation)) is not None:
                     pixels[row] = plain
-                    continue
-                pixels[row], framed[done + row] = preparation.frame(photo)
-                if failures is not None:
-                    photo.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-                    thumbnails[done + row] = photo
+                else:
+                    pixels[row], reason = preparation.frame(photo)
+                    framed[done + row] = reason, None if failures is None else _thumbnail(photo)
         except DataError as error:
             if failures is None or isinstance(block, Stack):
                 raise
             failures.append(str(error))
-            kept[done + skipped], skipped = False, skipped + 1
+            kept.append(False)
         else:
             stacks.append(pixels)
+            kept += [True] * len(block)
             done += len(block)
     if not stacks:
         raise DataError("\n".join(failures or []))
 
     pixels, source = stacks[0] if len(stacks) == 1 else np.concatenate(stacks), originals.source
     ids = row_numbers(len(kept)) if originals.ids is None else id_texts(originals.ids, source)
-    reasons, is_framed = np.full(done, "", object), np.zeros(done, bool)
-    reasons[np.ptp(pixels, axis=(1, 2)) < _FAINTEST] = BLANK
-    reasons[list(framed)], is_framed[list(framed)] = list(framed.values()), True
+    reasons = np.where(np.ptp(pixels, axis=(1, 2)) < _FAINTEST, BLANK, "").astype(object)
+    reasons[list(framed)] = [reason for reason, _ in framed.values()]
     pictures = Pictures(pixels, None, ids[kept], source, pd.concat(flaws) if flaws else None)
-    return Inputs(pictures, reasons, is_framed, preparation, failures or [], [], thumbnails)
+    return Inputs(pictures, reasons, preparation, {row: each[1] for row, each in framed.items()})
+
+
+def _thumbnail(photo: Image.Image) -> Image.Image:
+    photo.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    return photo
 
 
 def photo_at(block: Stack | Photo, row: int, *, mend: bool = False) -> Image.Image:
@@ -137,17 +144,17 @@ def photo_at(block: Stack | Photo, row: int, *, mend: bool = False) -> Image.Ima
     return photo
 
 
-def _is_plain(block: Stack | Photo, preparation: Preparation) -> bool:
+def _is_plain(block: Stack | Photo, preparation: Preparation) -> TypeGuard[Stack]:
     return isinstance(block, Stack) and block.values.shape[1:] == preparation.size
 
 
 def _unframed(block: Stack | Photo, preparation: Preparation) -> tuple[np.ndarray, list[int]]:
     """The pictures that can be prepared all at once, and the rows that are left to do."""
-    if not _is_plain(block, preparation):
-        return np.zeros((len(block), SIDE, SIDE), np.uint8), list(range(len(block)))
-    pixels, is_photo = preparation.apply(cast(Stack, block).values)
-    # The pixels may still be the user's own array.
-    return pixels.copy() if is_photo.any() else pixels, np.flatnonzero(is_photo).tolist()
+    if _is_plain(block, preparation):
+        pixels, is_photo = preparation.apply(block.values)
+        # The pixels may still be the user's own array.
+        return pixels.copy() if is_photo.any() else pixels, np.flatnonzero(is_photo).tolist()
+    return np.zeros((len(block), SIDE, SIDE), np.uint8), list(range(len(block)))
 
 
 def _as_plain(photo: Image.Image, preparation: Preparation) -> np.ndarray | None:

@@ -9,6 +9,12 @@ import pandas as pd
 
 SIDE = 28
 INPUT_SHAPE = (SIDE, SIDE, 1)
+UNIT_BELOW = 2
+"""A picture whose brightest value is below this runs from 0 to 1."""
+OVERSHOOT = 0.45
+"""How far past its scale resampling may take a value. Under a half, or -0.5 to 0.5 would pass."""
+FAINTEST_INK = 0.2
+"""As a share of the scale. Anything fainter is on another one."""
 
 
 def as_inputs(pixels: np.ndarray) -> np.ndarray:

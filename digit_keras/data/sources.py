@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -94,48 +93,46 @@ def load_dataset(
     out-of-range values are mended and listed in `flaws`, and nothing is left out.
     """
     data = _default_data() if data is None else data
-    is_bundled = data is BUNDLED_MNIST
     with ExitStack() as stack:
         also = ("validation", "test") if test_data is None else ("validation",)
-        parts = _read(data, request := Request(stack, "train", also), labels)
+        request = Request(stack, "train", also, for_submission=True)
+        parts = read(data, request, labels)
         names, notes = _labels_of(parts["train"], "trained on"), request.notes
         classes = _classes(names, parts["train"].source)
         if test_data is not None:
             # A pattern may fit the test pictures too. A table could fit them by mere chance.
-            pattern = labels if isinstance(labels, str) and path_labels.FIELD in labels else None
-            request = replace(request, main="test", also=(), classes=classes, is_extra=True)
-            request.labels = pattern
+            request = replace(request, main="test", also=(), table=None, classes=classes)
             parts |= read(test_data, request)
+        if data is BUNDLED_MNIST:
+            parts["train"] = replace(parts["train"], source="the bundled MNIST")
+        if bundled := data is BUNDLED_MNIST and test_data is None:
+            parts["test"] = replace(parts["test"], source="the bundled MNIST's test set")
 
-        first = prepare_training(
+        prepared = prepare_training(
             parts["train"], names, invert=invert, transpose=transpose, parent=parent, strict=strict
         )
-        pictures = {"train": with_classes(first, parts["train"], strict)}
-        notes += _framing_notes(first)
-        if strict and (blanked := first.blank & first.framed).any():
-            pictures["train"] = pictures["train"].take(~blanked)
-            classes = _classes(names[~blanked], parts["train"].source)
-        for part in sorted(parts.keys() - {"train"}):
-            own = first.preparation
-            if transpose is None and parts[part].transposed:
-                own = replace(own, transpose=True)
-            prepared = prepare(parts[part], own, strict=strict)
-            pictures[part] = with_classes(prepared, parts[part], strict)
-            check_labels(pictures[part], classes, pictures["train"].source)
+        train, preparation = (
+            with_classes(prepared, parts.pop("train"), strict),
+            prepared.preparation,
+        )
+        notes += _framing_notes(prepared)
+        if strict and (blanked := prepared.blank & prepared.framed).any():
+            train, classes = train.take(~blanked), _classes(names[~blanked], train.source)
+        others = {}
+        for name, part in parts.items():
+            is_turned = (transpose is None and part.transposed) or None
+            prepared = prepare(part, preparation.overridden(None, is_turned), strict=strict)
+            others[name] = with_classes(prepared, part, strict)
+            check_labels(others[name], classes, train.source)
             notes += unanswerable_notes(prepared)
             if strict and transpose is None:
-                refuse_transposed(pictures[part], pictures["train"].pixels, _SAVE_ALIKE)
-        form = form_for(parts["test"], classes, strict=strict) if "test" in parts else None
+                refuse_transposed(others[name], train.pixels, _SAVE_ALIKE)
+        form = form_for(parts["test"], classes) if strict and "test" in parts else None
 
-    if "validation" in pictures and pictures["validation"].labels is None:
-        notes.append(f"Passed over, for want of labels: {pictures.pop('validation').source}.")
-    train, test = pictures["train"], pictures.get("test")
-    if is_bundled:
-        train = replace(train, source="the bundled MNIST")
-    if bundled := is_bundled and test is not None and test_data is None:
-        test = replace(pictures["test"], source="the bundled MNIST's test set")
-    validation = pictures.get("validation")
-    return Dataset(train, test, classes, form, bundled, validation, 0, first.preparation, notes)
+    if "validation" in others and others["validation"].labels is None:
+        notes.append(f"Passed over, for want of labels: {others.pop('validation').source}.")
+    test, validation = others.get("test"), others.get("validation")
+    return Dataset(train, test, classes, form, bundled, validation, 0, preparation, notes)
 
 
 def read_labelled(
@@ -149,12 +146,10 @@ def read_labelled(
 ) -> tuple[Pictures, list[str]]:
     """Pictures to score a run on, and notes on them. Of a source with parts, the test part."""
     with ExitStack() as stack:
-        request = Request(stack, "test", classes=classes)
-        originals = _read(source, request, labels)["test"]
+        originals = read(source, request := Request(stack, "test", classes=classes), labels)["test"]
         _labels_of(originals, "scored")
-        prepared = prepare(
-            originals, preparation.overridden(invert, stored_way(originals, transpose))
-        )
+        preparation = preparation.overridden(invert, stored_way(originals, transpose))
+        prepared = prepare(originals, preparation)
     return with_classes(prepared, originals, True), request.notes + unanswerable_notes(prepared)
 
 
@@ -165,16 +160,6 @@ def unanswerable_notes(prepared: Inputs) -> list[str]:
         f"Taken for {reason}, so only guessed at: {some_of(ids[reasons == reason].tolist())}."
         for reason in sorted(set(reasons.tolist()) - {""})
     ]
-
-
-def _read(source: Source, request: Request, labels: Any) -> dict[str, Originals]:
-    if isinstance(labels, str | PathLike):
-        request.labels = str(Path(labels).expanduser())
-    elif isinstance(labels, pd.DataFrame):
-        request.labels = labels
-    elif labels is not None:
-        source = (source, labels)
-    return read(source, request)
 
 
 def with_classes(prepared: Inputs, originals: Originals, strict: bool) -> Pictures:

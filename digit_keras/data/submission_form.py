@@ -28,14 +28,14 @@ class SubmissionForm:
     ids: np.ndarray
 
 
-def form_for(test: Originals, classes: list[str], *, strict: bool = True) -> SubmissionForm:
+def form_for(test: Originals, classes: list[str]) -> SubmissionForm:
     """A submission must hold exactly the given text, so text that could run is refused."""
     sample = test.sample_submission
     form = _from_sample(sample, test) if sample else _without_sample(test)
     texts = pd.Series(
         [form.id_column, form.label_column, *classes, *form.ids.tolist()], dtype=object
     )
-    if strict and len(formulas := texts[texts.str.match(_FORMULA, flags=re.DOTALL)]):
+    if len(formulas := texts[texts.str.match(_FORMULA, flags=re.DOTALL)]):
         raise DataError(
             f"A spreadsheet would run {formulas.iloc[0]!r} as a formula, and submission.csv must "
             "hold it exactly. Rename that class, id or column."
@@ -47,6 +47,11 @@ def _without_sample(test: Originals) -> SubmissionForm:
     own = test.ids if test.names is None else test.names
     if own is not None:
         ids = id_texts(own, test.source)
+        if len(twice := ids[pd.Index(ids).duplicated()]):
+            raise DataError(
+                f"{test.source} has the id {str(twice[0])!r} twice, so a submission cannot tell "
+                "its pictures apart. Correct the ids, or remove them to count from 1."
+            )
         if test.id_column or not _is_pandas_index(ids):
             return SubmissionForm(test.id_column or "ImageId", "Label", ids)
     return SubmissionForm("ImageId", "Label", row_numbers(len(test)))

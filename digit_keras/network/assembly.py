@@ -6,8 +6,7 @@ from typing import NamedTuple
 import keras
 from keras import layers, ops
 
-from digit_keras.data.pictures import INPUT_SHAPE
-from digit_keras.data.preparing.levels import UNIT_BELOW
+from digit_keras.data.pictures import INPUT_SHAPE, UNIT_BELOW
 from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.network.interface import Interface, Tensor
 

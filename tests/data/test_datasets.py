@@ -285,3 +285,20 @@ def test_a_second_file_is_joined_by_id(tmp_path):
     assert_holds(load_dataset(pictures, labels=labels).train)
     with pytest.raises(DataError, match="no label for the id 'l'"):
         load_dataset(pictures, labels=labels[1:])
+
+
+def test_one_table_labels_a_whole_list_of_sources_and_keeps_the_other_parts(tmp_path):
+    table = write(tmp_path / "answers.csv", SECOND_FILES["a column"])
+    assert_holds(load_dataset([PIXELS[:6], PIXELS[6:]], labels=table).train)
+    save(tmp_path, {"train.csv": text(rows(labels=None)), "test.csv": TEST})
+    dataset = load_dataset(tmp_path / "train.csv", labels=LABELS)
+    assert_holds(dataset.train)
+    assert_holds(dataset.test, TEST_PIXELS, None)
+
+
+def test_repeated_ids_never_reach_a_submission_or_a_join(tmp_path):
+    with pytest.raises(DataError, match="the id 'a' twice"):
+        load_dataset((PIXELS, LABELS), write(tmp_path / "t.csv", with_ids(*"aab")))
+    twice = pd.DataFrame({"id": list("aacdefghijkl"), "label": LABELS})
+    with pytest.raises(DataError, match="the id 'a' twice"):
+        load_dataset(frame(labels=None).assign(id=list("abcdefghijkl")), labels=twice)

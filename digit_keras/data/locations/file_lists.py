@@ -32,6 +32,8 @@ def rows_of(
 
     `is_labels` says that its one other column is the label, whatever that is called.
     """
+    if table.empty or not paths:
+        return []
     table = table.astype(str).where(table.notna(), "")
     matcher, names = Matcher(paths), dict(enumerate(map(columns.plain_name, map(str, table))))
     head = table[:: 1 + len(table) // _TRIED]

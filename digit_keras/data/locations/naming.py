@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
-WHOLE = "whole"
-"""The part of data that no name divides."""
+PARTS = ("train", "validation", "test")
+WHOLE = "unnamed"
+"""The part of the data that no name assigns to any of those."""
 
 _TABLES = "csv|tsv|txt|xlsx|parquet|pq|arff|libsvm|svm"
 _SUFFIX = re.compile(rf"\.({_TABLES}|npz|npy|idx|mat|h5|hdf5?)$")
@@ -85,11 +87,9 @@ def is_emnist(name: str) -> bool:
     return "emnist" in _words(name) and (not is_table(name) or bool(_EMNIST_TABLE.match(name)))
 
 
-def belong_together(one: str, other: str) -> bool:
-    """Whether two names differ at most in saying "pictures" or "labels"."""
-    either = _LABEL_WORDS | _PIXEL_WORDS
-    first, second = ([word for word in _words(name) if word not in either] for name in (one, other))
-    return first == second
+def subject(name: str) -> tuple[str, ...]:
+    """A name's words, less those that say "pictures" or "labels"."""
+    return tuple(word for word in _words(name) if word not in _LABEL_WORDS | _PIXEL_WORDS)
 
 
 def set_name(name: str, *, numbers: bool = True) -> list[str]:
@@ -107,6 +107,7 @@ def natural_key(name: str) -> tuple[list[int | str], str]:
     return [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)], name
 
 
+@lru_cache(4096)
 def _words(name: str) -> list[str]:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
     stem = _SUFFIX.sub("", unpacked(spaced))

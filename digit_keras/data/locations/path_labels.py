@@ -32,7 +32,7 @@ def found_labels(
     if depths == {0}:
         if shared and class_name(shared[-1]) in classes:
             return [shared[-1]] * len(paths)
-        named = [re.search(r"(?i)label[-_= ]?([^\W_]+)[^/]*$", path) for path in paths]
+        named = [re.search(r"(?i)labels?[-_= ]?([^\W_]+)[^/]*$", path) for path in paths]
         return [each[1] for each in named if each] if all(named) else None
     if 0 in depths:
         stray = paths[[len(each) for each in folders].index(len(shared))]

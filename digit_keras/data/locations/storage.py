@@ -8,7 +8,7 @@ import os
 import posixpath
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -53,7 +53,7 @@ def open_bytes(file: Location) -> Iterator[io.BufferedReader]:
         yield stream
 
 
-def in_memory(content: bytes, name: str) -> Location:
+def in_memory(content: bytes | bytearray, name: str) -> Location:
     """A file that exists only as `content`, to be read like any other."""
     archive = zipfile.ZipFile(io.BytesIO(), "w")
     archive.writestr(name, content)
@@ -85,16 +85,17 @@ def contents(folder: Location) -> list[Location]:
         return sorted(visible, key=lambda item: natural_key(item.name))
 
 
-def files_under(folder: Location, above: frozenset[str] = frozenset()) -> Iterator[Location]:
+def files_under(
+    folder: Location, skip: Collection[str] = (), above: frozenset[str] = frozenset()
+) -> Iterator[Location]:
     """Every file at any depth. `above` holds the folders that a link must not lead back to."""
     if (place := os.path.realpath(str(folder))) not in above:
-        for item in contents(folder):
-            yield from files_under(item, above | {place}) if item.is_dir() else [item]
+        for item in (item for item in contents(folder) if item.name not in skip):
+            yield from files_under(item, (), above | {place}) if item.is_dir() else [item]
 
 
-def siblings_of(item: Location) -> list[Location]:
-    """What lies in the same folder as `item`, itself included."""
-    return contents(cast(Location, item.parent))
+def folder_of(item: Location) -> Location:
+    return cast(Location, item.parent)
 
 
 def _inside_zip(folder: zipfile.Path) -> Iterator[Location]:

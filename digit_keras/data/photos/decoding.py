@@ -12,8 +12,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from digit_keras.data.limits import LIMITS
 from digit_keras.data.photos.masks import quantiles
-from digit_keras.data.pictures import compact
-from digit_keras.data.preparing.levels import FAINTEST_INK, OVERSHOOT
+from digit_keras.data.pictures import FAINTEST_INK, OVERSHOOT, compact
 from digit_keras.errors import DataError
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF")

@@ -7,6 +7,7 @@ import numpy as np
 
 from digit_keras.data.inputs import Inputs, photo_at, prepare, stored_way
 from digit_keras.data.photos.masks import border
+from digit_keras.data.pictures import OVERSHOOT
 from digit_keras.data.preparing import levels
 from digit_keras.data.preparing.preparation import LARGEST_UNFRAMED, Preparation, extents
 from digit_keras.data.readers.originals import Originals, Photo, Stack
@@ -88,7 +89,7 @@ def _for_plain(values: np.ndarray, invert: bool | None, transpose: bool) -> Prep
         invert = bool(np.mean(paper - darkest > lightest - paper) > 0.5)
     # On the usual scale, the paper is at one end and the ink comes well towards the other.
     margin, contrast = min(np.median(paper), 255 - np.median(paper)), np.median(lightest - darkest)
-    is_usual = abs(margin) <= _BLACK and 128 <= contrast <= 255 * (1 + levels.OVERSHOOT)
+    is_usual = abs(margin) <= _BLACK and 128 <= contrast <= 255 * (1 + OVERSHOOT)
     preparation = Preparation(
         size=(values.shape[1], values.shape[2]),
         stretch=None if is_usual or not inked.any() else _range(values),
@@ -115,7 +116,7 @@ def _range(values: np.ndarray) -> levels.Range:
     high = float(np.quantile(values.max(axis=(1, 2)), 0.9))
     # Pictures that were each standardised differ widely in their ends.
     return round(low - (high - low), 4) if low < 0 else 0, round(4 * high) if high > 255 * (
-        1 + levels.OVERSHOOT
+        1 + OVERSHOOT
     ) else 255
 
 

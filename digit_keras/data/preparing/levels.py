@@ -4,14 +4,10 @@ import numpy as np
 import pandas as pd
 
 from digit_keras.data.limits import check_limit
+from digit_keras.data.pictures import FAINTEST_INK, OVERSHOOT, UNIT_BELOW
 from digit_keras.data.readers.originals import Stack
 from digit_keras.errors import DataError
 
-UNIT_BELOW = 2
-"""A picture whose brightest value is below this runs from 0 to 1."""
-OVERSHOOT = 0.45
-"""How far past its scale resampling may take a value. Under a half, or -0.5 to 0.5 would pass."""
-FAINTEST_INK = 0.2
 _ROWS_AT_ONCE = 2048
 
 Range = tuple[float, float]

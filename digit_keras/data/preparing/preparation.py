@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from digit_keras.data.photos import framing
 from digit_keras.data.photos.framing import BOX, Framed
 from digit_keras.data.photos.masks import border
-from digit_keras.data.pictures import SIDE
+from digit_keras.data.pictures import FAINTEST_INK, SIDE
 from digit_keras.data.preparing import levels
 
 LARGEST_UNFRAMED = 32
@@ -104,7 +104,7 @@ class Preparation:
             if photo.size == self.size[::-1] and (ready := self._negative(photo)) is not None:
                 return Framed(ready, "")
             # A mask of zeros and ones, or a tiny picture on a scale such as 0 to 16.
-            faint = 255 * levels.FAINTEST_INK if max(photo.size) <= LARGEST_UNFRAMED else 2
+            faint = 255 * FAINTEST_INK if max(photo.size) <= LARGEST_UNFRAMED else 2
             photo = ImageOps.autocontrast(photo) if np.max(photo.getextrema()) < faint else photo
         if self.transpose_photos:
             photo = photo.transpose(Image.Transpose.TRANSPOSE)

@@ -1,6 +1,5 @@
 """What an array's shape says of the pictures in it."""
 
-import io
 import math
 import os
 from collections.abc import Sequence
@@ -13,7 +12,6 @@ from PIL import Image
 
 from digit_keras.data.labels import to_numbers
 from digit_keras.data.limits import LIMITS
-from digit_keras.data.photos import decoding
 from digit_keras.data.pictures import SIDE, compact
 from digit_keras.data.readers.originals import Originals, Photo, Stack
 from digit_keras.data.tables import columns
@@ -67,13 +65,10 @@ def side_of_rows(rows: np.ndarray) -> int:
 
 
 def _block(picture: Any, name: str) -> Stack | Photo:
-    if isinstance(picture, Image.Image):
-        return Photo(partial(decoding.plain_photo, picture, name), name)
-    if isinstance(picture, bytes):
-        return Photo(lambda: decoding.open_photo(io.BytesIO(picture), name), name)
+    if isinstance(picture, Image.Image | bytes):
+        return Photo(picture, name)
     if isinstance(picture, str | os.PathLike):
-        path = Path(picture).expanduser()
-        return Photo(partial(decoding.open_photo, path, str(picture)), str(picture))
+        return Photo(Path(picture).expanduser(), str(picture))
     return read_array(picture, name, many=False).blocks[0]
 
 

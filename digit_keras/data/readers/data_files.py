@@ -44,23 +44,26 @@ def with_labels(originals: Originals, labels: Location | pd.DataFrame) -> Origin
     if not isinstance(labels, pd.DataFrame):
         if (kind := formats.kind_of(labels)) in formats.ARRAY_KINDS:
             with formats.open_arrays(labels, kind) as arrays:
-                [name, *_] = sorted(arrays, key=lambda name: not naming.is_labels(name))
-                return replace(originals, labels=one_each(arrays[name].load(), source))
+                values = arrays[max(arrays, key=naming.is_labels)].load()
+            return replace(originals, labels=one_each(values, source), labels_source=source)
         labels = formats.read_list(labels)
     if len(labels) == len(originals) + 1 and labels.iloc[0].tolist() == ["0"]:
         labels = labels[1:]  # pandas's name for a column that has none
 
     names = dict(enumerate(map(columns.plain_name, map(str, labels.columns))))
     shared = [i for i in names if labels.columns[i] in originals.columns]
-    ids = [i for i in shared + columns.id_columns(names) if labels.iloc[:, i].is_unique]
+    ids = columns.id_columns(names)
+    ids = [i for i in shared if i in ids or labels.iloc[:, i].is_unique] + ids
     if not ids and labels.shape[1] == 2 and originals.ids is not None:
         ids = [0] * labels.iloc[:, 0].is_unique
     chosen = columns.label_columns(names) or [i for i in names if i not in ids]
+    if not (chosen and len(labels)):
+        raise DataError(f"{source} holds no labels. Give it a column named 'label'.")
     values = columns.labels_in(labels.iloc[:, chosen], source)
     if ids:
         own = originals.columns.get(labels.columns[ids[0]], originals.ids)
         values = values[_rows_by_id(own, labels.iloc[:, ids[0]].to_numpy(), originals, source)]
-    return replace(originals, labels=values)
+    return replace(originals, labels=values, labels_source=source)
 
 
 def _rows_by_id(
@@ -72,6 +75,8 @@ def _rows_by_id(
             if set(index) == set(counted := (np.arange(len(index)) + start).astype(str)):
                 return index.get_indexer(counted)
         return np.arange(len(index))
+    if not index.is_unique:
+        raise DataError(f"{source} has the id {index[index.duplicated()][0]!r} twice. Remove one.")
     rows = index.get_indexer(texts := id_texts(own, originals.source))
     if rows.min() < 0:
         raise DataError(
@@ -104,11 +109,11 @@ def _read_group(arrays: dict[str, Array], file: str, part: str) -> Originals:
     source = file if part == WHOLE else f"{file} ({part})"
     named = [other for other in arrays if naming.is_labels(other)]
     if len(named) > 1:
-        named = [other for other in named if naming.belong_together(other, name)]
+        named = [other for other in named if naming.subject(other) == naming.subject(name)]
     if set(arrays) == {"arr_0", "arr_1"}:
         named = list(set(arrays) - {name})
     labels = one_each(arrays[named[0]].load(), source) if len(named) == 1 else None
-    ids = [other for other in arrays if naming.is_ids(other)]
+    ids = [arrays[other].load().ravel() for other in arrays if naming.is_ids(other)]
 
     pixels = arrays[name].load()
     pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
@@ -116,12 +121,9 @@ def _read_group(arrays: dict[str, Array], file: str, part: str) -> Originals:
         by_column = pixels.shape[1] == count or not columns.is_row_of_pixels(pixels.shape[1])
         pixels = pixels.T if by_column and len(pixels) != pixels.shape[1] else pixels
     read = read_array(pixels, source, many=True)
+    unique = (each for each in ids if len(np.unique(each)) == len(each) == len(read))
     return replace(
-        read,
-        labels=read.labels if labels is None else labels,
-        ids=arrays[ids[0]].load().ravel()
-        if ids and arrays[ids[0]].shape[0] == len(read)
-        else read.ids,
+        read, labels=read.labels if labels is None else labels, ids=next(unique, read.ids)
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -83,7 +83,10 @@ def read_table(file: Location, kind: str) -> Originals:
 
 def read_list(file: Location, *, has_header: bool = False) -> pd.DataFrame:
     """A narrow table, as text."""
-    with _lines(file, kind_of(file)) as lines:
+    if (kind := kind_of(file)) == "parquet":
+        with open_bytes(file) as stream:
+            return pd.read_parquet(stream)
+    with _lines(file, kind) as lines:
         return lists.read_list(lines, str(file), has_header=has_header)
 
 
@@ -107,7 +110,6 @@ def open_arrays(file: Location, kind: str) -> Iterator[dict[str, Array]]:
         check_limit(file, len(arrays), "columns")
         for array in arrays.values():
             check_limit(file, max(array.shape, default=0), "pictures")
-            check_limit(file, math.prod(array.shape), "bytes unpacked")
         yield arrays
 
 
@@ -118,13 +120,14 @@ def _lines(file: Location, kind: str, rows: int | None = None) -> Iterator[Itera
             stream = io.BufferedReader(io.BytesIO(_sheet_as_text(stream, str(file), rows)))
         elif kind == "zip":  # Kaggle packs each file of a competition on its own.
             archive = open_zip(stream, file)
-            stream = io.BufferedReader(archive.open(archive.namelist()[0]))
+            stream = cast(io.BufferedReader, archive.open(archive.namelist()[0]))
         elif kind != "text":
             raise DataError(f"{file} is no CSV file or workbook. Save it as one.")
         yield text.filled_lines(stream, str(file))
 
 
 def _sheet_as_text(stream: IO[bytes], source: str, rows: int | None) -> bytes:
+    open_zip(stream, source)  # for its limits
     sheets = pd.read_excel(stream, None, header=None, dtype=object, nrows=rows, na_filter=False)
     widest = max(sheet.shape[1] for sheet in sheets.values())
     first, *others = (name for name, sheet in sheets.items() if sheet.shape[1] >= 0.9 * widest)
@@ -177,6 +180,7 @@ def _npy(stream: IO[bytes], source: str) -> dict[str, Array]:
                 f"{source} holds Python objects, and loading them could run code. "
                 "Save plain arrays of numbers or text."
             )
+        check_limit(source, math.prod(shape) * dtype.itemsize, "bytes unpacked")
         stream.seek(0)
         array = np.lib.format.read_array(stream)
         stream.read(1)  # Reaching the end makes gzip and zip compare their checksums.
@@ -198,6 +202,7 @@ def _hdf5(stream: IO[bytes], source: str) -> dict[str, Array]:
 
     def add(name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset) and item.shape and not (item.external or item.is_virtual):
+            check_limit(source, item.nbytes, "bytes unpacked")
             arrays[name] = Array(item.shape, partial(item.__getitem__, ()))
 
     is_matlab = stream.read(6) == b"MATLAB"
@@ -208,8 +213,9 @@ def _hdf5(stream: IO[bytes], source: str) -> dict[str, Array]:
 
 
 def _mat(stream: IO[bytes], source: str) -> dict[str, Array]:
-    from scipy.io import loadmat
+    from scipy.io import loadmat, whosmat
 
+    check_limit(source, sum(math.prod(shape) for _, shape, _ in whosmat(stream)), "bytes unpacked")
     fields = pd.json_normalize(loadmat(stream, simplify_cells=True)).iloc[0]
     return {name: _from_matlab(a) for name, a in fields.items() if isinstance(a, np.ndarray)}
 

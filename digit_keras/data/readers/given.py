@@ -14,13 +14,16 @@ from PIL import Image
 
 from digit_keras.data.labels import one_each
 from digit_keras.data.limits import LIMITS, check_limit
+from digit_keras.data.locations.path_labels import FIELD
 from digit_keras.data.locations.storage import in_memory
 from digit_keras.data.photos.decoding import is_photo
-from digit_keras.data.readers.arrays import blocks_of, picture_shape, read_array
+from digit_keras.data.readers.arrays import picture_shape, read_array
 from digit_keras.data.readers.data_files import with_labels
-from digit_keras.data.readers.originals import Originals, joined
+from digit_keras.data.readers.formats import kind_of
+from digit_keras.data.readers.originals import Originals, Photo, joined
+from digit_keras.data.readers.photo_folders import read_photo_files
 from digit_keras.data.readers.request import Request
-from digit_keras.data.readers.stored import read_location, read_photo_files
+from digit_keras.data.readers.stored import read_location
 from digit_keras.data.tables.dataframes import read_frame
 from digit_keras.errors import DataError
 
@@ -33,8 +36,43 @@ _ARRAY, _FILE = "the given array", "the given file"
 _TF_ENDLESS = -1
 
 
-def read(source: Source, request: Request) -> dict[str, Originals]:
-    """The parts of `source` that `request` asks for, by name."""
+def read(source: Source, request: Request, labels: Any = None) -> dict[str, Originals]:
+    """The parts of `source` that `request` asks for, by name. `labels` is the setting."""
+    if isinstance(labels, str) and labels.count(FIELD) == 1:
+        request.pattern = labels
+    elif isinstance(labels, str | os.PathLike):
+        request.table = _table_at(Path(labels).expanduser(), source)
+    elif isinstance(labels, pd.DataFrame):
+        request.table = labels
+    parts = _read(source, request)
+    main = parts[request.main]
+    if main.names is None and labels is not None and request.pattern:
+        raise DataError(f"labels is a pattern for picture files, but {main.source} has none.")
+    if main.names is None and request.table is not None:  # Picture files have used it already.
+        parts[request.main] = with_labels(main, request.table)
+    elif labels is not None and not request.pattern and request.table is None:
+        parts[request.main] = _in_order(main, labels, source)
+    return parts
+
+
+def _table_at(path: Path, source: Source) -> Path:
+    start = Path(source if isinstance(source, str | os.PathLike) else "").expanduser()
+    for place in (path, start / path, start.parent / path):
+        if place.is_file():
+            return place
+    raise DataError(
+        f"labels must be a table that exists, or a pattern with one {FIELD} in it, such as "
+        f"'*/{FIELD}_*', but got '{path}'."
+    )
+
+
+def _in_order(originals: Originals, labels: Any, source: Source) -> Originals:
+    if originals.names is not None and isinstance(source, str | os.PathLike) and len(originals) > 1:
+        raise DataError(f"The pictures in {source} have no plain order. Give (paths, labels).")
+    return replace(originals, labels=one_each(labels, "the given labels"))
+
+
+def _read(source: Source, request: Request) -> dict[str, Originals]:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if not os.fspath(source) or not os.path.exists(path):  # noqa: PTH110 (it never raises)
@@ -43,22 +81,16 @@ def read(source: Source, request: Request) -> dict[str, Originals]:
     if hasattr(source, "read") and not isinstance(source, pd.DataFrame):
         content = source.read()
         source = content.encode() if isinstance(content, str) else content
-    if isinstance(source, bytes):
-        parts = read_location(in_memory(source, _FILE), request)
-        is_one_photo = parts[request.main].names is not None and parts[request.main].source == _FILE
-        return (
-            {request.main: Originals(_FILE, parts[request.main].blocks)} if is_one_photo else parts
-        )
+    if isinstance(source, bytes | bytearray):
+        if kind_of(file := in_memory(source, _FILE)) != "photo":
+            return read_location(file, replace(request, listings={}))
+        return {request.main: Originals(_FILE, [Photo(file, _FILE)])}
     if _is_several(source):
         return _read_several(source, request)
-    originals = _read_in_memory(source, request)
-    table = None if request.is_extra else request.labels
-    if isinstance(table, str) and not (table := Path(table)).is_file():
-        raise DataError(f"labels is '{table}', but pictures in memory need a table that exists.")
-    return {request.main: originals if table is None else with_labels(originals, table)}
+    return {request.main: _read_in_memory(source, request)}
 
 
-def _read_in_memory(source: Any, request: Request, *, many: bool = False) -> Originals:
+def _read_in_memory(source: Any, request: Request) -> Originals:
     if isinstance(source, Mapping):
         source = _as_pair(source)
     if _is_pair(source):
@@ -66,20 +98,17 @@ def _read_in_memory(source: Any, request: Request, *, many: bool = False) -> Ori
     if isinstance(source, pd.DataFrame):
         return read_frame(source, "the given DataFrame")
     if isinstance(source, Image.Image):
-        return Originals("the given picture", blocks_of([source], "the given picture"))
-    return read_array(source, _ARRAY, many=many or request.main == "train")
+        return Originals("the given picture", [Photo(source, "the given picture")])
+    return read_array(source, _ARRAY, many=request.main == "train")
 
 
 def _read_pair(pictures: Any, labels: Any, request: Request) -> Originals:
-    if isinstance(pictures, str | os.PathLike) and Path(pictures).is_dir():
-        raise DataError(f"The order of {pictures} is not plain. Give (paths, labels) instead.")
-    labels = one_each(labels, "the given labels")
-    plain = replace(request, also=(), labelled=False, labels=None, failures=None)
-    if isinstance(pictures, np.ndarray) and not _is_several(pictures):
-        originals = _read_in_memory(pictures, replace(plain, main="test"), many=len(labels) > 1)
+    if _is_tensor(pictures) and not _is_several(pictures):
+        originals = read_array(pictures, _ARRAY, many=np.size(labels) > 1)
     else:
-        originals = read(pictures, plain)[request.main]
-    return replace(originals, labels=labels)
+        plain = Request(request.stack, request.main, labelled=False, notes=request.notes)
+        originals = _read(pictures, plain)[request.main]
+    return _in_order(originals, labels, pictures)
 
 
 def _read_several(sources: Any, request: Request) -> dict[str, Originals]:
@@ -98,14 +127,14 @@ def _read_several(sources: Any, request: Request) -> dict[str, Originals]:
     # One by one, many small arrays would take long.
     shape, *others = {np.shape(item) if _is_tensor(item) else () for item in items}
     if not others and (shape := picture_shape(shape)):
-        return read(np.stack(items).reshape(len(items), *shape), request)
+        return _read(np.stack(items).reshape(len(items), *shape), request)
     if all(map(is_photo, items)):
         return {request.main: read_photo_files([Path(i).expanduser() for i in items], request)}
 
     found: dict[str, list[Originals]] = {}
     for item in items:
         try:
-            for name, part in read(item, request).items():
+            for name, part in _read(item, request).items():
                 found.setdefault(name, []).append(part)
         except DataError as error:
             if request.failures is None or not isinstance(item, str | os.PathLike):
@@ -177,7 +206,7 @@ def _is_pair(given: Any) -> bool:
 
 def _fit_stack(labels: np.ndarray, pictures: Any) -> bool:
     """Whether there is a row for each picture of a stack, and the rows are no further picture."""
-    shape = getattr(pictures, "shape", ())
+    shape: tuple[int, ...] = getattr(pictures, "shape", ())
     return (
         len(shape) > 2
         and not picture_shape(shape)

@@ -1,13 +1,16 @@
 """Pictures as their source holds them: what every reader gives, and a Preparation takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+import io
+import zipfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image
 
 from digit_keras.data.limits import check_limit
-from digit_keras.data.locations.storage import Location
+from digit_keras.data.locations.storage import Location, naming_damage
+from digit_keras.data.photos import decoding
 from digit_keras.errors import DataError
 
 
@@ -33,8 +36,17 @@ class Stack:
 class Photo:
     """One picture, decoded only when it is needed: a folder of them may not fit in memory."""
 
-    open: Callable[[], Image.Image]
+    content: Location | bytes | Image.Image
     name: str
+
+    def open(self) -> Image.Image:
+        if isinstance(content := self.content, Image.Image):
+            return decoding.plain_photo(content, self.name)
+        if isinstance(content, zipfile.Path):
+            with naming_damage(content):
+                content = content.read_bytes()
+        file = io.BytesIO(content) if isinstance(content, bytes) else content
+        return decoding.open_photo(file, self.name)
 
     def __len__(self) -> int:
         return 1
@@ -60,6 +72,8 @@ class Originals:
     """Whether the source is known to store its pictures column by column."""
     names: np.ndarray | None = None
     """Of picture files, whose ids are their paths: each one's path below their folder."""
+    labels_source: str | None = None
+    """The second file that the labels came from."""
     sample_submission: Location | None = None
 
     def __post_init__(self) -> None:
@@ -76,9 +90,11 @@ class Originals:
         return sum(map(len, self.blocks))
 
     def place(self, row: int) -> str:
-        """Where a picture came from, for a message."""
+        """Where a picture and its label came from, for a message."""
         [(block, inner)] = self._locate(np.array([row]))
-        return block.place(inner)
+        return block.place(inner) + (
+            f", labelled in {self.labels_source}" if self.labels_source else ""
+        )
 
     def sample(self, count: int) -> list[tuple[Stack | Photo, int]]:
         """Up to `count` pictures from all over the source, each as a block and a row in it."""

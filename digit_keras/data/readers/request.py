@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -17,12 +19,16 @@ class Request:
     """Further parts, if the source has them."""
     labelled: bool = True
     """Whether to look for labels at all."""
-    labels: str | pd.DataFrame | None = None
-    """A pattern for paths, or a table."""
+    pattern: str | None = None
+    """Where a picture's path has its label."""
+    table: Path | pd.DataFrame | None = None
+    """The main part's labels."""
     classes: Collection[str] = ()
     """Those already known."""
+    for_submission: bool = False
+    """Whether every test picture must stay, even if it alone has no label."""
     notes: list[str] = field(default_factory=list)
     failures: list[str] | None = None
     """If this is a list, a file that cannot be read is named in it, and the rest are read."""
-    is_extra: bool = False
-    """Whether this is `test_data`. A pattern was given for the training data, and need not fit."""
+    listings: dict[str, Any] = field(default_factory=dict)
+    """Each folder is listed once, however many of its files are given."""
