@@ -229,5 +229,5 @@ def check_labels(test: Pictures, classes: list[str], train_source: str) -> None:
         raise DataError(
             f"{test.source} has labels that {train_source} lacks: {listed}. Spell the classes "
             "alike in both, add training pictures of these, or give other test_data. If these "
-            "stand for no label, remove the label column."
+            "stand for no label, remove the label column, or put the pictures in one folder."
         )

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 
 from digit_keras.environment import retracing_unreported
-from digit_keras.errors import RunError
+from digit_keras.errors import DataError, RunError
 from digit_keras.files import whole_file
 from digit_keras.network import own_code
 from digit_keras.network.assembly import Member, blended_model, networks_in, without_preparation
@@ -25,10 +25,16 @@ Predict = Callable[[np.ndarray], np.ndarray]
 def predictor(model: keras.Model) -> Predict:
     """`model` as a function of an array of pictures. All batches have one size: one trace."""
 
-    shape = model.input_shape[1:]
+    shape = tuple(model.input_shape[1:])
 
     @retracing_unreported()
     def predict(pixels: np.ndarray) -> np.ndarray:
+        given = np.shape(pixels)
+        if not {given, given[1:]} & {shape, shape[:2], (shape[0] * shape[1],)}:
+            raise DataError(
+                f"The model takes pixels of shape (n, {shape[0]}, {shape[1]}), but got {given}. "
+                "run.predict takes pictures of any size and colour."
+            )
         pixels, results = np.reshape(pixels, (-1, *shape)), []
         for start in range(0, max(len(pixels), 1), _BATCH):
             part, batch = (

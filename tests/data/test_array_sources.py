@@ -25,6 +25,7 @@ from data_samples import (
 from PIL import Image
 from pyarrow import parquet
 from scipy.io import savemat
+from scipy.sparse import csr_matrix
 from sklearn.datasets import dump_svmlight_file
 
 from digit_keras.data.locations.naming import is_data_file
@@ -39,6 +40,12 @@ IN_MEMORY = {
     "channel last, one-hot": (PIXELS[..., None], np.eye(10)[LABELS]),
     "channel first, a column of labels": (PIXELS[:, None], LABELS[:, None]),
     "lists": (FLAT.tolist(), list(map(str, LABELS))),
+    "rows with a channel": (FLAT[..., None], LABELS),
+    "sparse": (csr_matrix(FLAT), LABELS),
+    "two lists": [list(PIXELS), list(LABELS)],
+    "as PyTorch gives them": [(np.stack([x] * 3) / 255, y) for x, y in zip(PIXELS, LABELS, strict=True)],
+    "named arrays": {"X_test": PIXELS, "y_test": LABELS},
+    "a loaded data set": load_dataset((PIXELS, LABELS), (PIXELS, LABELS)),
     "label last": np.column_stack([FLAT, LABELS]),
     "DataFrame": frame(),
     "columns reversed": frame().iloc[:, ::-1],
@@ -253,6 +260,8 @@ def test_datasets_of_other_libraries(tmp_path):
     save(tmp_path, {f"{'ba'[i % 2]}/{i}.png": png(PIXELS[i]) for i in range(4)})
     folders = keras.utils.image_dataset_from_directory(tmp_path, image_size=(28, 28), shuffle=False)
     assert_holds(load_dataset(folders).train, PIXELS[[1, 3, 0, 2]], "aabb")
+    paths = tf.data.Dataset.list_files(str(tmp_path / "a/*.png"), shuffle=False)
+    assert_holds(read_pictures(paths), PIXELS[[1, 3]], None)
 
 
 def test_a_list_of_sources_is_one_set(tmp_path):

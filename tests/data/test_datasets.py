@@ -75,7 +75,7 @@ LAYOUTS = {
     ),
     "prefixed": (
         "MNIST_Train.CSV",
-        {"MNIST_Train.CSV": TRAIN, "MNIST_Test.CSV": TEST, "sampleSubmission.csv": SAMPLE},
+        {"MNIST_Train.CSV": TRAIN, "MNIST_Test.CSV": TEST, "Sample_Submission_lx (1).csv": SAMPLE},
     ),
 }
 
@@ -265,7 +265,8 @@ SECOND_FILES = {
     "with pandas's index": pd.Series(LABELS).to_csv(),
     "one-hot": text(ONE_HOT),
     "one-hot under numbers": pd.DataFrame(ONE_HOT).to_csv(index=False),
-    "by id": pd.DataFrame({"id": range(1, 13), "label": LABELS})[::-1].to_csv(index=False, sep=";"),
+    "with a leftover index": pd.Series(LABELS, range(11, -1, -1), name="label").to_csv(),
+    "with ids": pd.DataFrame({"id": range(1, 13), "label": LABELS}).to_csv(index=False, sep=";"),
 }
 
 
@@ -283,6 +284,13 @@ def test_a_second_file_is_joined_by_id(tmp_path):
     pictures = frame(labels=None).assign(id=list("abcdefghijkl"))
     labels = pd.DataFrame({"id": pictures["id"], "label": LABELS})[::-1]
     assert_holds(load_dataset(pictures, labels=labels).train)
+    for given in (labels.set_index("id"), labels.set_index("id")["label"], dict(labels.to_numpy())):
+        assert_holds(load_dataset(pictures.set_index("id"), labels=given).train)
+    pictures.rename(columns={"id": "key"}).to_csv(tmp_path / "x.csv")
+    labels.reset_index(drop=True).rename(columns={"id": "Key"}).to_csv(tmp_path / "y.csv")
+    assert_holds(load_dataset(tmp_path / "x.csv").train)
+    with pytest.raises(DataError, match="either the numbers or the positions"):
+        load_dataset(PIXELS, labels=labels.assign(id=range(12, 0, -1)))
     with pytest.raises(DataError, match="no label for the id 'l'"):
         load_dataset(pictures, labels=labels[1:])
 

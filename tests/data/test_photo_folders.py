@@ -54,6 +54,10 @@ FOUND = {
     "a text file": files("{i}.png") | {"labels.txt": listing("{i}.png {label}", "")},
     "earlier guesses": files("{label}/{i}.png")
     | {"guesses.csv": listing("{i}.png,0,0.5", "id,label,confidence")},
+    "pandas's index": files("images/{i}.png")
+    | {"labels.csv": pd.DataFrame({"id": range(39, -1, -1), "label": LABELS[39::-1]}).to_csv()},
+    "guesses with pandas's index": files("{label}/{i}.png")
+    | {"mine.csv": listing("{i},{i}.png,0,0.5", ",id,label,confidence")},
     "a table of a few": files("{label}/{i}.png") | {"odd.csv": listing("{i}.png,1", count=3)},
     "a table of writers": files("{label}/{i}.png") | {"a.csv": listing("{i}.png,x", "file,writer")},
 }
@@ -86,7 +90,7 @@ def test_where_two_readings_are_plausible_each_is_offered(tmp_path, template, pa
     assert_right(load_dataset(tmp_path, labels=patterns[-1]).train, 120)
 
 
-@pytest.mark.parametrize("pattern", ["{label}_*", "**/{label}_*.png", "train/*/{label}_*"])
+@pytest.mark.parametrize("pattern", ["{label}_*", "**/{label}_*.png", "train/*/{label}_*", "*\\{label}_*"])
 def test_a_pattern_may_be_written_in_several_ways(tmp_path, pattern):
     save(tmp_path, files("train/{writer}/{label}_{i}.png") | files("test/{i}.png", COUNT))
     dataset = load_dataset(tmp_path, labels=pattern)
@@ -162,6 +166,32 @@ def test_what_is_left_out_or_passed_over_is_told(tmp_path):
         "0.png.",
         "scan.pdf.",
     ]
+
+
+def test_a_table_that_contradicts_class_folders_stops_the_run(tmp_path):
+    table = listing("{i}.png,{label}").replace("39.png,9", "39.png,0")
+    save(tmp_path, files("{label}/{i}.png") | {"predictions.csv": table})
+    with pytest.raises(DataError, match="other labels than their folders"):
+        read_labelled(tmp_path)
+    assert_right(load_dataset(tmp_path, labels="**/{label}/*").train)
+    assert load_dataset(tmp_path, labels="predictions.csv").train.labels[-1] == "0"
+
+
+@pytest.mark.parametrize("table", ["labels.csv", "train.csv", "other_labels.csv"])
+def test_a_table_about_another_folder_is_not_taken(tmp_path, table):
+    mine = {f"mine/{LABELS[i + 1]}/{i}.png": png(PIXELS[i + 1]) for i in range(COUNT)}
+    save(tmp_path, mine | files("other/{i}.png") | {table: listing("other/{i}.png,{label}")})
+    assert_right(load_dataset(tmp_path / "mine").train)
+    assert_right(load_dataset(tmp_path / "other", labels=table).train)
+    assert_right(load_dataset([tmp_path / "mine", tmp_path / "other"], labels=tmp_path / table).train, 80)
+
+
+def test_folders_without_labels_are_no_classes(tmp_path):
+    others = files("val/{i}.png", **VALIDATION) | files("test/0/{i}.png", **TEST)
+    dataset = load_dataset(save(tmp_path, files("{label}/{i}.png") | others))
+    assert_right(dataset.train)
+    assert (dataset.validation, dataset.test.labels) == (None, None)
+    assert "for want of labels" in dataset.notes[0]
 
 
 @pytest.mark.parametrize(

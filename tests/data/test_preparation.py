@@ -168,3 +168,5 @@ def test_fine_tuning_frames_what_the_parent_would_have_framed():
     assert load_dataset((tight, MANY_LABELS[:40]), parent=parent).preparation.framed
     white = load_dataset((FORMS["white paper"], MANY_LABELS), parent=parent)
     assert white.preparation == Preparation(invert=True)
+    turned = resized(MANY_PIXELS[:, 4:24, 4:24], 16, 16).transpose(0, 2, 1)
+    assert load_dataset((turned, MANY_LABELS), parent=parent).preparation.transpose_photos

@@ -45,6 +45,11 @@ def test_a_table_gets_the_runs_own_predictions(shared_run, kaggle_folder):
     np.testing.assert_allclose(table["confidence"], own.filter(like="p_").max(axis=1), atol=1e-5)
 
 
+def test_probabilities_never_reshapes_other_pictures(shared_run):
+    with pytest.raises(DataError, match=r"but got \(10, 28, 28, 3\)"):
+        shared_run.probabilities(np.zeros((10, 28, 28, 3)))
+
+
 def test_the_model_is_traced_once_for_any_number_of_pictures(shared_run, mnist, monkeypatch):
     run, traces = dk.open_run(shared_run), []
     call = run.model.call

@@ -30,22 +30,22 @@ def rows_of(
 ) -> list[Row]:
     """The rows of a table that names pictures at `paths`; [] if it is about something else.
 
-    `is_labels` says that its one other column is the label, whatever that is called.
+    `is_labels` says that its other columns hold the label, whatever they are called.
     """
     if table.empty or not paths:
         return []
     table = table.astype(str).where(table.notna(), "")
-    matcher, names = Matcher(paths), dict(enumerate(map(columns.plain_name, map(str, table))))
-    head = table[:: 1 + len(table) // _TRIED]
-    hits = {
-        column: len(
-            {hit for hits in matcher.match(head.iloc[:, column].tolist()) for hit in hits[:1]}
-        )
-        for column in names
-        if column not in columns.label_columns(names)
-    }
-    column = max(hits, key=lambda c: (hits[c], is_photo(head.iloc[0, c])), default=None)
-    if column is None or not hits[column]:
+    matcher, names = Matcher(paths), columns.plain_names(table)
+    head, labels = table[:: 1 + len(table) // _TRIED], columns.label_columns(names)
+
+    def likelihood(column: int) -> tuple[bool, bool, bool, int]:
+        """pandas's index fits files that are named 0, 1, 2 as well as their real ids do."""
+        entries = head.iloc[:, column].tolist()
+        hits = len({pictures[0] for pictures in matcher.match(entries) if pictures})
+        return hits > 0, is_photo(entries[0]), not columns.INDEX_NAME.fullmatch(names[column]), hits
+
+    column = max((i for i in names if i not in labels), key=likelihood, default=None)
+    if column is None or not likelihood(column)[0]:
         return []
     entries = table.iloc[:, column].tolist()
     pictures = matcher.match(entries)
@@ -53,15 +53,12 @@ def rows_of(
     if not is_photo(entries[-1]) and sum(map(bool, pictures)) < max(len(table), len(paths)) / 3:
         return []
 
-    others = [i for i in names if i != column and i not in columns.id_columns(names)]
-    splits = [i for i in others if names[i] in ("split", "part", "set", "subset", "usage")]
-    others = [i for i in others if i not in splits]
-    labels = [i for i in columns.label_columns(names) if i != column]
+    splits = [i for i in names if columns.SPLIT_NAME.fullmatch(names[i])]
+    indexes = [i for i in names if columns.INDEX_NAME.fullmatch(names[i])]
+    others = [i for i in names if i not in {column, *splits, *indexes, *columns.id_columns(names)}]
     is_headerless = not isinstance(table.columns[column], str)
-    if not labels and len(others) == 1 and (is_labels or is_headerless):
+    if not labels and (is_labels or (is_headerless and len(others) == 1)):
         labels = others
-    if not labels and others and is_labels:
-        raise DataError(f"{source}: several columns could be the label. Name that one 'label'.")
     values = columns.labels_in(table.iloc[:, labels], source) if labels else [""] * len(table)
     parts = table.iloc[:, splits[0]].map(naming.part_of) if splits else [None] * len(table)
     parts = [part if isinstance(part, str) else None for part in parts]

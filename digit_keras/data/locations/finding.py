@@ -149,4 +149,5 @@ class Finder:
         doubtful = [*named.get("train", []), *named.get("validation", [])]
         if not doubtful or {"train", "test"} <= named.keys():
             return False
-        return all(map(is_album, doubtful)) and any(map(is_album, listing.named(None)))
+        words = [item for item in listing.named(None) if not item.name.isdigit()]
+        return all(map(is_album, doubtful)) and any(map(is_album, words))

@@ -72,7 +72,7 @@ def is_submission(name: str) -> bool:
 
 
 def is_sample_submission(name: str) -> bool:
-    return re.fullmatch(r"sample[\W_]?submission\.csv", unpacked(name)) is not None
+    return is_submission(name) and is_table(name) and bool(re.search("(?i)sample|format", name))
 
 
 def is_table(name: str) -> bool:

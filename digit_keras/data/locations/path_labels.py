@@ -15,7 +15,9 @@ _DIGITS = set("0123456789")
 
 def by_pattern(pattern: str, paths: Sequence[str]) -> list[str]:
     """What stands for {label} in each path, or "". Leading folders and the suffix are optional."""
-    pieces = re.split(r"(\{label\}|\*\*/?|[*?])", pattern.replace("\\", "/").removeprefix("./"))
+    pattern = pattern.replace("\\", "/").removeprefix("./")
+    pattern += "**" * pattern.endswith("/")
+    pieces = re.split(r"(\{label\}|\*\*/?|[*?])", pattern)
     body = "".join(_WILDCARDS.get(piece, re.escape(piece)) for piece in pieces)
     match = re.compile(f"(?:[^/]*/)*?{body}", re.IGNORECASE).fullmatch
     found = (match(path.rpartition(".")[0]) or match(path) for path in paths)
@@ -54,6 +56,19 @@ def found_labels(
             f"the one that you mean:{_listed(readings)}"
         )
     return tops
+
+
+def contradict_folders(paths: Sequence[str], labels: Sequence[str], *, trusted: bool) -> bool:
+    """Whether the pictures lie in class folders that say otherwise than a table's `labels`.
+
+    Folders are classes if they have the table's. Unless that is `trusted`, digits are too.
+    """
+    found = set(zip((path.split("/")[-2:][0] for path in paths), labels, strict=True))
+    pairs = [(class_name(folder), class_name(label)) for folder, label in found if label]
+    folders, classes = ({pair[side] for pair in pairs} for side in (0, 1))
+    are_digits = len(folders) > 1 and folders <= _DIGITS and not trusted
+    are_classes = are_digits or len(folders & classes) > 0.7 * len(folders | classes)
+    return are_classes and any(folder != label for folder, label in pairs)
 
 
 def suggestions(paths: Sequence[str]) -> str:

@@ -32,14 +32,14 @@ def prepare_training(
 ) -> Inputs:
     """The training pictures, with the Preparation that suits them. `parent` is being fine-tuned."""
     transpose = stored_way(originals, transpose)
-    values = _plain_sample(originals, _FIRST_LOOK)
-    if values is not None and not (parent and _would_frame(parent, values, invert, transpose)):
-        values = _plain_sample(originals, _SAMPLE)
-        if values is not None:
-            plain = _for_plain(values, invert, bool(transpose))
-            prepared = prepare(originals, plain, strict=strict)
-            if transpose is None and _lie_on_their_side(prepared.pictures.pixels, labels):
-                return prepare(originals, _for_plain(values, invert, True), strict=strict)
+    is_plain = _plain_sample(originals, _FIRST_LOOK) is not None
+    if is_plain and (values := _plain_sample(originals, _SAMPLE)) is not None:
+        prepared = prepare(originals, _for_plain(values, invert, bool(transpose)), strict=strict)
+        if transpose is None and (transpose := _lie_on_their_side(prepared.pictures.pixels, labels)):
+            prepared = prepare(originals, _for_plain(values, invert, True), strict=strict)
+        # A parent has not learnt writing of another size, which only framing can mend.
+        own = prepared.preparation
+        if not parent or own.in_model == parent.in_model or abs(own.extent - parent.extent) <= 1:
             return prepared
 
     like = parent or Preparation()
@@ -89,7 +89,8 @@ def _for_plain(values: np.ndarray, invert: bool | None, transpose: bool) -> Prep
         invert = bool(np.mean(paper - darkest > lightest - paper) > 0.5)
     # On the usual scale, the paper is at one end and the ink comes well towards the other.
     margin, contrast = min(np.median(paper), 255 - np.median(paper)), np.median(lightest - darkest)
-    is_usual = abs(margin) <= _BLACK and 128 <= contrast <= 255 * (1 + OVERSHOOT)
+    is_usual = np.quantile(darkest, 0.1) >= -255 * OVERSHOOT
+    is_usual &= abs(margin) <= _BLACK and 128 <= contrast <= 255 * (1 + OVERSHOOT)
     preparation = Preparation(
         size=(values.shape[1], values.shape[2]),
         stretch=None if is_usual or not inked.any() else _range(values),
@@ -118,15 +119,6 @@ def _range(values: np.ndarray) -> levels.Range:
     return round(low - (high - low), 4) if low < 0 else 0, round(4 * high) if high > 255 * (
         1 + OVERSHOOT
     ) else 255
-
-
-def _would_frame(
-    parent: Preparation, values: np.ndarray, invert: bool | None, transpose: bool | None
-) -> bool:
-    """Whether these differ from the parent's pictures by more than a saved model can undo."""
-    own = _for_plain(values, invert, bool(transpose))
-    is_as_parents = own.in_model == parent.in_model
-    return not is_as_parents and abs(own.extent - parent.extent) > 1
 
 
 def _lie_on_their_side(pixels: np.ndarray, labels: np.ndarray) -> bool:

@@ -23,6 +23,8 @@ _MOST_CHANNELS = 4
 def read_array(given: Any, source: str, *, many: bool) -> Originals:
     """The pictures in an array. `many` says that a two-dimensional one is not a single photo."""
     array = _numbers(given, source)
+    if array.ndim == 3 and array.shape[-1] == 1:
+        array = array[..., 0]
     if array.ndim == 2 and columns.is_row_of_pixels(array.shape[1]) and (many or _are_rows(array)):
         layout = columns.layout_without_header(array.shape[1], source)
         others = {column: array[:, column] for column in layout.others}
@@ -74,7 +76,7 @@ def _block(picture: Any, name: str) -> Stack | Photo:
 
 def _numbers(given: Any, source: str) -> np.ndarray:
     try:
-        array = np.asarray(given)
+        array = np.asarray(given.toarray() if hasattr(given, "toarray") else given)
     except ValueError:
         raise DataError(f"{source} has rows of unequal length. Make them all alike.") from None
     if array.dtype.kind not in "biufOSUT" or not array.ndim:

@@ -1,7 +1,8 @@
-"""The pictures in one data file, with the labels that lie in it or beside it."""
+"""The pictures in one data file, with the labels that lie in it."""
 
 from collections.abc import Collection
 from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -26,64 +27,22 @@ def read_file(file: Location, main: str, also: Collection[str] = ()) -> dict[str
         return {main: replace(table, transposed=naming.is_emnist(file.name))}
     transposed = naming.is_emnist(file.name) and kind not in ("npy", "npz")
     with formats.open_arrays(file, kind) as arrays:
-        groups: dict[str, dict[str, Array]] = {}
-        for name, array in arrays.items():
-            groups.setdefault(naming.part_of(name) or WHOLE, {})[name] = array
-        groups = {part: group for part, group in groups.items() if _pixel_names(group)}
-        if not groups:
-            raise _no_pictures(file, arrays)
-        return {
-            role: replace(_read_group(groups[part], str(file), part), transposed=transposed)
-            for role, part in naming.roles(groups, main, also).items()
-        }
+        parts = read_arrays(arrays, str(file), main, also)
+    return {role: replace(part, transposed=transposed) for role, part in parts.items()}
 
 
-def with_labels(originals: Originals, labels: Location | pd.DataFrame) -> Originals:
-    """Label pictures from a second file or table: by id if both have ids, else in order."""
-    source = "the given labels" if isinstance(labels, pd.DataFrame) else str(labels)
-    if not isinstance(labels, pd.DataFrame):
-        if (kind := formats.kind_of(labels)) in formats.ARRAY_KINDS:
-            with formats.open_arrays(labels, kind) as arrays:
-                values = arrays[max(arrays, key=naming.is_labels)].load()
-            return replace(originals, labels=one_each(values, source), labels_source=source)
-        labels = formats.read_list(labels)
-    if len(labels) == len(originals) + 1 and labels.iloc[0].tolist() == ["0"]:
-        labels = labels[1:]  # pandas's name for a column that has none
-
-    names = dict(enumerate(map(columns.plain_name, map(str, labels.columns))))
-    shared = [i for i in names if labels.columns[i] in originals.columns]
-    ids = columns.id_columns(names)
-    ids = [i for i in shared if i in ids or labels.iloc[:, i].is_unique] + ids
-    if not ids and labels.shape[1] == 2 and originals.ids is not None:
-        ids = [0] * labels.iloc[:, 0].is_unique
-    chosen = columns.label_columns(names) or [i for i in names if i not in ids]
-    if not (chosen and len(labels)):
-        raise DataError(f"{source} holds no labels. Give it a column named 'label'.")
-    values = columns.labels_in(labels.iloc[:, chosen], source)
-    if ids:
-        own = originals.columns.get(labels.columns[ids[0]], originals.ids)
-        values = values[_rows_by_id(own, labels.iloc[:, ids[0]].to_numpy(), originals, source)]
-    return replace(originals, labels=values, labels_source=source)
-
-
-def _rows_by_id(
-    own: np.ndarray | None, listed: np.ndarray, originals: Originals, source: str
-) -> np.ndarray:
-    index = pd.Index(id_texts(listed, source))
-    if own is None:  # Ids that count the rows give their order; any others say nothing.
-        for start in (0, 1):
-            if set(index) == set(counted := (np.arange(len(index)) + start).astype(str)):
-                return index.get_indexer(counted)
-        return np.arange(len(index))
-    if not index.is_unique:
-        raise DataError(f"{source} has the id {index[index.duplicated()][0]!r} twice. Remove one.")
-    rows = index.get_indexer(texts := id_texts(own, originals.source))
-    if rows.min() < 0:
-        raise DataError(
-            f"{source} has no label for the id {str(texts[rows.argmin()])!r} of "
-            f"{originals.source}. Check that they belong together."
-        )
-    return rows
+def read_arrays(
+    arrays: dict[str, Array], source: str, main: str, also: Collection[str]
+) -> dict[str, Originals]:
+    """The same of named arrays, such as x_train, y_train and x_test."""
+    groups: dict[str, dict[str, Array]] = {}
+    for name, array in arrays.items():
+        groups.setdefault(naming.part_of(name) or WHOLE, {})[name] = array
+    groups = {part: group for part, group in groups.items() if _pixel_names(group)}
+    if not groups:
+        raise _no_pictures(source, arrays)
+    roles = naming.roles(groups, main, also)
+    return {role: _read_group(groups[part], source, part) for role, part in roles.items()}
 
 
 def _pixel_names(arrays: dict[str, Array]) -> list[str]:
@@ -127,8 +86,8 @@ def _read_group(arrays: dict[str, Array], file: str, part: str) -> Originals:
     )
 
 
-def _no_pictures(file: Location, arrays: dict[str, Array]) -> DataError:
-    if naming.is_labels(file.name):
+def _no_pictures(file: str, arrays: dict[str, Array]) -> DataError:
+    if naming.is_labels(PurePath(file).name):
         return DataError(
             f"{file} holds labels only. Give the file of pictures that lies beside it."
         )

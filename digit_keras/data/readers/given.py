@@ -14,17 +14,21 @@ from PIL import Image
 
 from digit_keras.data.labels import one_each
 from digit_keras.data.limits import LIMITS, check_limit
+from digit_keras.data.locations.naming import PARTS, roles
 from digit_keras.data.locations.path_labels import FIELD
 from digit_keras.data.locations.storage import in_memory
 from digit_keras.data.photos.decoding import is_photo
 from digit_keras.data.readers.arrays import picture_shape, read_array
-from digit_keras.data.readers.data_files import with_labels
-from digit_keras.data.readers.formats import kind_of
-from digit_keras.data.readers.originals import Originals, Photo, joined
+from digit_keras.data.readers.data_files import read_arrays
+from digit_keras.data.readers.label_files import with_labels
+from digit_keras.data.pictures import Pictures
+from digit_keras.data.tables.columns import SPLIT_NAME, plain_name
+from digit_keras.data.readers.formats import Array, kind_of
+from digit_keras.data.readers.originals import Originals, Photo, Stack, joined
 from digit_keras.data.readers.photo_folders import read_photo_files
 from digit_keras.data.readers.request import Request
 from digit_keras.data.readers.stored import read_location
-from digit_keras.data.tables.dataframes import read_frame
+from digit_keras.data.tables.dataframes import read_frame, with_named_index
 from digit_keras.errors import DataError
 
 Source: TypeAlias = (
@@ -33,6 +37,7 @@ Source: TypeAlias = (
 """A file, folder or zip; pictures in memory; (pictures, labels); or several of these."""
 
 _ARRAY, _FILE = "the given array", "the given file"
+_PICTURE_KEYS = ("image", "images", "img", "pixels", "x", "data")
 _TF_ENDLESS = -1
 
 
@@ -43,7 +48,10 @@ def read(source: Source, request: Request, labels: Any = None) -> dict[str, Orig
     elif isinstance(labels, str | os.PathLike):
         request.table = _table_at(Path(labels).expanduser(), source)
     elif isinstance(labels, pd.DataFrame):
-        request.table = labels
+        request.table = with_named_index(labels)
+    elif isinstance(labels, Mapping) or (isinstance(labels, pd.Series) and _has_ids(labels)):
+        series = pd.Series(labels)
+        request.table = pd.DataFrame({series.index.name or "id": series.index, "label": series.to_numpy()})
     parts = _read(source, request)
     main = parts[request.main]
     if main.names is None and labels is not None and request.pattern:
@@ -52,7 +60,14 @@ def read(source: Source, request: Request, labels: Any = None) -> dict[str, Orig
         parts[request.main] = with_labels(main, request.table)
     elif labels is not None and not request.pattern and request.table is None:
         parts[request.main] = _in_order(main, labels, source)
+    if splits := [name for name in main.columns if SPLIT_NAME.fullmatch(plain_name(name))]:
+        request.notes.append(f"Passed over the column {splits[0]!r}: all of {main.source} is read.")
     return parts
+
+
+def _has_ids(labels: pd.Series) -> bool:
+    """A plain index of numbers is mostly left over from shuffling."""
+    return labels.index.name is not None or not pd.api.types.is_numeric_dtype(labels.index)
 
 
 def _table_at(path: Path, source: Source) -> Path:
@@ -85,6 +100,17 @@ def _read(source: Source, request: Request) -> dict[str, Originals]:
         if kind_of(file := in_memory(source, _FILE)) != "photo":
             return read_location(file, replace(request, listings={}))
         return {request.main: Originals(_FILE, [Photo(file, _FILE)])}
+    if isinstance(source, Pictures):
+        stack = Stack(source.pixels, source.source)
+        return {request.main: Originals(source.source, [stack], source.labels, source.ids)}
+    if isinstance(getattr(source, "train", None), Pictures):  # a Dataset
+        have = [name for name in PARTS if getattr(source, name)]
+        chosen = roles(have, request.main, request.also).items()
+        return {role: _read(getattr(source, name), request)[request.main] for role, name in chosen}
+    if isinstance(source, Mapping) and not any(key in source for key in _PICTURE_KEYS):
+        loaded = {str(name): np.asarray(value) for name, value in source.items()}
+        arrays = {name: Array(array.shape, array.view) for name, array in loaded.items()}
+        return read_arrays(arrays, "the given dictionary", request.main, request.also)
     if _is_several(source):
         return _read_several(source, request)
     return {request.main: _read_in_memory(source, request)}
@@ -120,7 +146,7 @@ def _read_several(sources: Any, request: Request) -> dict[str, Originals]:
         raise DataError("No pictures were given.")
     if isinstance(sources, tuple) and all(_is_pair(item) for item in items):
         raise DataError("A tuple must be (pixels, labels). Give a second such pair as test_data.")
-    items = [_as_pair(item) if isinstance(item, Mapping) else item for item in items]
+    items = list(map(_plain_item, items))
     if all(map(_is_labelled_picture, items)):
         pictures, labels = zip(*items, strict=True)
         return {request.main: _read_pair(list(pictures), np.array(labels), request)}
@@ -145,19 +171,34 @@ def _read_several(sources: Any, request: Request) -> dict[str, Originals]:
     return {name: joined(parts) for name, parts in found.items()}
 
 
+def _plain_item(item: Any) -> Any:
+    """An element as other libraries give it: a dictionary, a path in bytes, or channels first."""
+    item = _as_pair(item) if isinstance(item, Mapping) else item
+    if isinstance(item, bytes) and len(item) < 4096 and is_photo(path := os.fsdecode(item)):
+        return path
+    if isinstance(item, tuple) and len(item) == 2:
+        picture, label = _plain_item(item[0]), item[1]
+        is_one = _is_tensor(picture) and np.ndim(picture) == 3 and not np.ndim(label)
+        is_first = is_one and picture.shape[0] <= 4 < picture.shape[-1]
+        return np.moveaxis(np.asarray(picture), 0, -1) if is_first else picture, label
+    return item
+
+
 def _read_tf_dataset(dataset: Any, request: Request) -> Originals:
     if dataset.cardinality() == _TF_ENDLESS:
         raise DataError("The given tf.data.Dataset never ends. Give it before `repeat`.")
     originals = _read_several(dataset.as_numpy_iterator(), replace(request, also=()))[request.main]
     labels = originals.labels
-    if labels is not None and (names := getattr(dataset, "class_names", None)):
+    names = getattr(dataset, "class_names", None)
+    # Given a list of labels, Keras keeps their values, which are no places in `names`.
+    if labels is not None and names and labels.astype(int).max() < len(names):
         labels = np.array(names)[labels.astype(int)]
     return replace(originals, source="the given tf.data.Dataset", labels=labels)
 
 
 def _as_pair(record: Mapping[str, Any]) -> Any:
     """The pictures and labels in a dictionary, as scikit-learn and Hugging Face give them."""
-    pictures = [key for key in ("image", "images", "img", "pixels", "x", "data") if key in record]
+    pictures = [key for key in _PICTURE_KEYS if key in record]
     labels = [key for key in ("label", "labels", "target", "y") if key in record]
     if not pictures:
         raise DataError(
@@ -169,6 +210,8 @@ def _as_pair(record: Mapping[str, Any]) -> Any:
 
 def _is_several(given: Any) -> bool:
     if isinstance(given, pd.DataFrame | Mapping | Image.Image) or _is_pair(given):
+        return False
+    if hasattr(given, "toarray"):  # a sparse matrix
         return False
     if hasattr(given, "__array__"):
         return np.ndim(given) == 1 and np.asarray(given).dtype.kind in "OUT"  # a column of paths
@@ -186,8 +229,10 @@ def _is_pair(given: Any) -> bool:
     if not (isinstance(given, tuple | list) and len(given) == 2):
         return False
     pictures, labels = given
-    if isinstance(given, list) and not hasattr(labels, "__array__"):
-        return False
+    if isinstance(given, list) and not _is_tensor(labels):  # Two lists of numbers are two rows.
+        is_row = isinstance(pictures, list) and isinstance(next(iter(pictures), 0), Number)
+        if is_row or not isinstance(labels, list):
+            return False
     if isinstance(labels, str | bytes | os.PathLike | Image.Image) or _is_pair(labels):
         return False
     try:

@@ -21,7 +21,7 @@ class Album:
     """The picture files of all parts together, because one table may speak of them all."""
 
     def __init__(self, parts: dict[str, Part], request: Request) -> None:
-        self.parts, self.request, self.classes = parts, request, set(request.classes)
+        self.parts, self.request = parts, request
         rows = [
             (file, _posix(file), name, name, "", "", False)
             for name, part in parts.items()
@@ -51,6 +51,8 @@ class Album:
         if not only_given:
             return members
         given = self.pictures[self.pictures["given"].astype(bool)]
+        if self.request.main == "test" and (given["part"] == "test").any():
+            given = given[given["part"] == "test"]
         if not len(own := given[~given["part"].isin(self.request.also)]):
             return {self.request.main: given}
         return {self.request.main: own} | {p: members[p] for p in self.request.also if p in members}
@@ -66,9 +68,12 @@ class Album:
             labels = labels if any(labels) else path_labels.by_pattern(request.pattern, paths)
             if not (any(labels) or is_submitted or role == "validation"):
                 raise DataError(f"labels={request.pattern!r} fits no picture, such as {paths[0]}.")
+        elif is_submitted and sum(map(bool, labels)) < len(labels) / 2:
+            labels = [""] * len(labels)  # rows about training pictures that are gone
         if request.labelled and not any(labels):
-            labels = path_labels.found_labels(names, folder, self.classes) or labels
-        self.classes |= set(map(class_name, set(labels)))
+            # Keras makes people put unlabelled test pictures into one folder, such as "0".
+            classes = () if is_submitted else request.classes
+            labels = path_labels.found_labels(names, folder, classes) or labels
         files, texts, below = pictures["file"].to_numpy(), _texts(labels), _texts(names)
         if any(labels) and not all(labels) and not is_submitted:
             bare = some_of(below[texts == ""].tolist())
@@ -91,17 +96,18 @@ class Album:
         if (part := naming.part_of(name)) in self.parts:
             near = near[near["home"] == part]
         is_labels = given or naming.is_labels(name)
-        found = file_lists.rows_of(rows, near["path"].tolist(), source, is_labels=is_labels)
+        found = file_lists.rows_of(rows, paths := near["path"].tolist(), source, is_labels=is_labels)
         if given and not found:
             raise DataError(
                 f"{source} names none of the pictures, such as {self.pictures['path'][0]}. Give "
                 "it a column of file names and a column named 'label'."
             )
-        is_guesses = list(rows.columns[:3]) == ["id", "label", "confidence"]
+        is_guesses = {"id", "label", "confidence"} <= set(rows.columns)
         is_selection = not (is_labels or part) and len(found) < len(near) / 2
         if not found or (not given and (is_guesses or is_selection)):
             return
         self.used.add(source)
+        found = [row._replace(pictures=[]) if _is_another(row, paths, table) else row for row in found]
         if absent := [row.name for row in found if not row.pictures]:
             self.request.notes.append(f"{source} names absent pictures: {some_of(absent)}.")
 
@@ -120,6 +126,13 @@ class Album:
             if moved and moved not in self.parts:
                 known["part"][number] = moved
         self.pictures = pd.DataFrame(known, dtype=object)
+        own = self.pictures[self.pictures["table"] == source]
+        paths, labels = own["path"].tolist(), own["label"].tolist()
+        if not (given or self.request.pattern) and path_labels.contradict_folders(paths, labels, trusted=is_labels):
+            raise DataError(
+                f"{source} gives some pictures other labels than their folders do. Set labels to "
+                f"'{source}' for the table's, or to '**/{path_labels.FIELD}/*' for the folders'."
+            )
 
 
 def read_photo_files(files: list[Location], request: Request) -> Originals:
@@ -129,6 +142,15 @@ def read_photo_files(files: list[Location], request: Request) -> Originals:
     album = Album({request.main: Part((Path(),), files)}, replace(request, labelled=is_told))
     album.read_lists(request.table, [])
     return replace(album.originals(album.pictures, request.main), source=printable(source))
+
+
+def _is_another(row: file_lists.Row, paths: list[str], table: Location | pd.DataFrame) -> bool:
+    """Whether a row's path leads to a picture that only shares its name with one of ours."""
+    name = row.name.replace("\\", "/")
+    if "/" not in name or not row.pictures or not isinstance(table, Path):
+        return False
+    place, ours = table.parent / name, [Path(paths[number]) for number in row.pictures]
+    return place.is_file() and not any(each.is_file() and place.samefile(each) for each in ours)
 
 
 def _meant(numbers: list[int], name: str, source: str, known: dict[str, list[str]]) -> int:

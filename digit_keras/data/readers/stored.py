@@ -9,6 +9,7 @@ from digit_keras.data.locations.finding import Finder, Part
 from digit_keras.data.locations.storage import Location, files_under, folder_of
 from digit_keras.data.photos.decoding import is_photo
 from digit_keras.data.readers import data_files, formats
+from digit_keras.data.readers.label_files import with_labels
 from digit_keras.data.readers.originals import Originals, joined
 from digit_keras.data.readers.photo_folders import Album, read_photo_files
 from digit_keras.data.readers.request import Request
@@ -65,18 +66,24 @@ def _lists_beside(start: Location, finder: Finder, album: Album) -> list[Locatio
         return []
     siblings, part = finder.listing(folder_of(start)).items, naming.part_of(start.name)
     own, general = [], []
+    subjects = {naming.subject(item.name) for item in siblings if item.is_dir()}
     for table in (item for item in siblings if naming.is_table(item.name)):
-        says = naming.part_of(table.name)
-        if table.stem == start.stem or (part and says in (part, *finder.request.also)):
+        says, subject = naming.part_of(table.name), naming.subject(table.name)
+        is_twin = part and says in (part, *finder.request.also)
+        if is_twin or (subject and subject == naming.subject(start.name)):
             own.append(table)
-        elif (says and not part) or (naming.is_labels(table.name) and not says):
+        elif (not part if says else naming.is_labels(table.name)) and not (subject and subject in subjects):
             general.append(table)
-    if general and finder.request.main == "test":
-        # Training pictures in a folder beside these may have the same names.
-        names = {file.name for file in album.pictures["file"]}
-        others = (item for item in siblings if item.is_dir() and item.name != start.name)
-        if any(file.name in names for folder in others for file in files_under(folder)):
-            return own
+    # Pictures in a folder beside these may have the same names. Test pictures are seldom meant.
+    names = {file.name for file in album.pictures["file"]}
+    rivals = (
+        folder
+        for folder in siblings
+        if folder.is_dir() and folder.name != start.name
+        if naming.part_of(folder.name) in (None, "train") or finder.request.main == "test"
+    )
+    if general and any(file.name in names for folder in rivals for file in files_under(folder)):
+        return own
     return own + general
 
 
@@ -90,7 +97,7 @@ def _read_files(
     is_told = role == request.main and request.table is not None
     lacks_labels = request.labelled and read[role].labels is None and not is_told
     if lacks_labels and (beside := finder.listing(folder_of(first)).labels_of(first)):
-        read[role] = data_files.with_labels(read[role], beside)
+        read[role] = with_labels(read[role], beside)
     return read
 
 

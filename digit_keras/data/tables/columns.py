@@ -21,7 +21,8 @@ ID_NAME = re.compile(
     r"(image|img|row|sample|picture|u|uu|gu)?_?(id|index|idx)|(file|image)_?(name|path)|file|path"
 )
 _LOOSE_LABEL_NAME = re.compile(r"(?!.*pred).*(label|class|digit|target).*|number|answer|output")
-_LOOSE_ID_NAME = re.compile(r"|unnamed_0|row")
+INDEX_NAME = re.compile(r"|unnamed_0(_\d)?|row")
+SPLIT_NAME = re.compile(r"split|part|set|subset|usage")
 _SMALLEST_SIDE = 8
 _MOST_UNNAMED = 3
 """Columns beside the pixels that values alone can place: an index, an id and a label."""
@@ -63,6 +64,11 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
+def plain_names(table: pd.DataFrame) -> dict[int, str]:
+    """By position. A column that has no header has its number for a name."""
+    return {column: plain_name(str(name)) for column, name in enumerate(table.columns)}
+
+
 def is_row_of_pixels(width: int) -> bool:
     """Whether so many values can be a square picture, perhaps with a label and an id."""
     side = math.isqrt(width)
@@ -97,7 +103,7 @@ def label_columns(names: dict[int, str]) -> list[int]:
 
 def id_columns(names: dict[int, str]) -> list[int]:
     """Of columns with these plain names, those that may hold the id, likeliest first."""
-    ids = _matching(names, ID_NAME) or _matching(names, _LOOSE_ID_NAME)
+    ids = _matching(names, ID_NAME) or _matching(names, INDEX_NAME)
     return sorted(ids, key=lambda column: not names[column].endswith("id"))
 
 

@@ -62,7 +62,7 @@ def read_parquet(stream: IO[bytes], source: str) -> Originals:
 
 
 def _read_blocks(tables: Iterable[pd.DataFrame], source: str) -> Originals:
-    blocks = map(_with_named_index, tables)
+    blocks = map(with_named_index, tables)
     first = next(blocks)
     whole = [i for i, cell in enumerate(first.iloc[:1].to_numpy().flat) if _is_picture(cell)]
     if whole and not columns.is_row_of_pixels(first.select_dtypes("number").shape[1]):
@@ -78,7 +78,7 @@ def _read_blocks(tables: Iterable[pd.DataFrame], source: str) -> Originals:
     return columns.table_originals(layout, np.concatenate(numbers), by_position, source)
 
 
-def _with_named_index(table: pd.DataFrame) -> pd.DataFrame:
+def with_named_index(table: pd.DataFrame) -> pd.DataFrame:
     """An index that has a name, such as id or label, is a column."""
     names = [name for name in table.index.names if name is not None and name not in table]
     return pd.concat([table.index.to_frame()[names], table], axis=1) if names else table
@@ -90,7 +90,7 @@ def _is_picture(cell: object) -> bool:
 
 def _read_column(table: pd.DataFrame, column: int, source: str) -> Originals:
     """A column of whole pictures: pixels, files as Hugging Face stores them, or paths."""
-    names = dict(enumerate(map(columns.plain_name, map(str, table.columns))))
+    names = columns.plain_names(table)
     pictures = [
         cell.get("bytes") or cell.get("path") if isinstance(cell, dict) else cell
         for cell in table.iloc[:, column]
