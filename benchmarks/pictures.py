@@ -1,24 +1,28 @@
-"""How well a model reads other people's pictures: our method beside the simple one.
+"""How well models read other people's pictures: our method beside the simple one.
 
-    python -m benchmarks.pictures reports/first paper/ drawn/ phone/
+    python -m benchmarks.pictures --runs reports/0 reports/1 --digits paper/ --numbers cheques/test
 
-The model is a run folder or its model.keras. Each folder has one subfolder for each class.
+A folder of digits has one subfolder for each. A folder of numbers should get no sure answers.
 """
 
 import argparse
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 from scipy import ndimage
+from threadpoolctl import threadpool_limits
 
-from digit_keras.data.inputs import read_inputs
 from digit_keras.data.photos.decoding import open_photo
+from digit_keras.data.photos.framing import SEVERAL, frame
 from digit_keras.data.photos.masks import bounds
 from digit_keras.environment import load_keras
 from digit_keras.records.run_folder import RunFolder
+
+Predict = Callable[[np.ndarray], np.ndarray]
 
 
 def otsu(grey: np.ndarray) -> int:
@@ -46,44 +50,67 @@ def simple_method(path: Path) -> np.ndarray:
     return np.asarray(page)
 
 
-def main(model_path: Path, folders: list[Path]) -> None:
+def held_out(paths: list[Path], writers: str) -> np.ndarray:
+    """The files whose names start with a letter of `writers`; if none do, every second file."""
+    chosen = np.array([path.name[0] in writers for path in paths])
+    return chosen if chosen.any() else np.arange(len(paths)) % 2 == 1
+
+
+def read(paths: list[Path]) -> tuple[np.ndarray, np.ndarray, float]:
+    """The framed pictures, their notes, and the CPU milliseconds that each took."""
+    started = time.process_time()
+    with threadpool_limits(1):  # idle threads spin, which would count
+        pixels, notes = zip(*(frame(open_photo(path, str(path))) for path in paths), strict=True)
+    return np.array(pixels), np.array(notes), 1000 * (time.process_time() - started) / len(paths)
+
+
+def score_digits(folder: Path, models: list[Predict], writers: str) -> dict[str, object]:
+    paths = sorted(folder.glob("[0-9]/*"))
+    labels = np.array([int(path.parent.name) for path in paths])
+    pixels, notes, milliseconds = read(paths)
+    simple = np.array([simple_method(path) for path in paths], np.float32)
+    right = np.array([(model(pixels).argmax(axis=1) == labels) & (notes == "") for model in models])
+    return {
+        "set": folder.name,
+        "pictures": len(paths),
+        "ours %": 100 * right.mean(),
+        "least %": 100 * right.mean(axis=1).min(),
+        "most %": 100 * right.mean(axis=1).max(),
+        "held out %": 100 * right[:, held_out(paths, writers)].mean(),
+        "simple %": 100 * np.mean([model(simple).argmax(axis=1) == labels for model in models]),
+        "CPU ms each": milliseconds,
+    }
+
+
+def score_numbers(folder: Path, models: list[Predict]) -> dict[str, object]:
+    pixels, notes, milliseconds = read(sorted(folder.iterdir()))
+    sure = [(model(pixels).max(axis=1) > 0.9) & (notes == "") for model in models]
+    return {
+        "set": folder.name,
+        "pictures": len(notes),
+        "several %": 100 * np.mean(notes == SEVERAL),
+        "one digit, above 0.9 %": 100 * np.mean(sure),
+        "CPU ms each": milliseconds,
+    }
+
+
+def main(runs: list[Path], digits: list[Path], numbers: list[Path], writers: str) -> None:
     load_keras()
-    from digit_keras.engine.inference import load_model, predictor
+    from digit_keras.engine.inference import open_model, predictor
 
-    classes = np.arange(10).astype(str)
-    if model_path.is_dir():
-        classes = np.array(RunFolder(model_path).record["data"]["classes"])
-        model_path /= "model.keras"
-    predict = predictor(load_model(model_path))
-
-    rows = []
-    for folder in folders:
-        started = time.process_time()
-        inputs = read_inputs(folder)
-        seconds = time.process_time() - started
-        paths = [Path(name) for name in inputs.pictures.ids]
-        labels = np.array([path.parent.name for path in paths])
-        ours = (classes[predict(inputs.pictures.pixels).argmax(axis=1)] == labels) & ~inputs.blank
-        simple_pixels = np.array([simple_method(path) for path in paths], np.float32)
-        simple = classes[predict(simple_pixels).argmax(axis=1)] == labels
-        rows.append(
-            {
-                "set": folder.name,
-                "pictures": len(paths),
-                "unreadable": len(inputs.failures),
-                "simple %": 100 * simple.mean(),
-                "ours %": 100 * ours.mean(),
-                "simple errors": (~simple).sum(),
-                "our errors": (~ours).sum(),
-                "CPU ms each": 1000 * seconds / len(paths),
-            }
-        )
-    print(pd.DataFrame(rows).round(2).to_string(index=False))
+    models = [predictor(open_model(RunFolder(run))) for run in runs]
+    for rows in (
+        [score_digits(folder, models, writers) for folder in digits],
+        [score_numbers(folder, models) for folder in numbers],
+    ):
+        if rows:
+            print(pd.DataFrame(rows).round(2).to_string(index=False))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("folders", type=Path, nargs="+")
-    arguments = parser.parse_args()
-    main(arguments.model, arguments.folders)
+    parser.add_argument("--runs", type=Path, nargs="+", required=True)
+    parser.add_argument("--digits", type=Path, nargs="+", default=[])
+    parser.add_argument("--numbers", type=Path, nargs="+", default=[])
+    parser.add_argument("--writers", default="", help="the first letters of held-out files' names")
+    main(**vars(parser.parse_args()))

@@ -28,7 +28,7 @@ _SUBMISSIONS = {
     "build_your_own": ("comparison", _OF_THE_LEADER),
     "from_scratch": ("submission_path", "submission_path"),
 }
-_CARRIED_SUFFIXES = {".py", ".j2", ".css", ".js"}
+_CARRIED = (".py", ".j2", ".css", ".js", "ink_finder.npz")
 _LEFT_OUT = {"cli.py", "__main__.py"}
 _NO_USER = "your-user-name"
 
@@ -138,7 +138,7 @@ def _zipped_package() -> bytes:
     package, content = Path(__file__).parent, io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for path in sorted(package.rglob("*")):
-            if path.suffix in _CARRIED_SUFFIXES and path.name not in _LEFT_OUT:
+            if path.name.endswith(_CARRIED) and path.name not in _LEFT_OUT:
                 # A ZipInfo of our own has no file's date, so the same source gives the same bytes.
                 entry = zipfile.ZipInfo(path.relative_to(package.parent).as_posix())
                 archive.writestr(entry, path.read_bytes(), zipfile.ZIP_DEFLATED)

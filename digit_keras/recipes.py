@@ -55,7 +55,7 @@ class Recipe:
         fade: The warp fades out over this last share of the training.
         copies: How often an epoch holds each picture. With more than one, the first is not warped.
         continental: If the pictures are Western digits, add copies with flagged 1s, crossed 7s and
-            curled 9s.
+            curled 9s, and digits drawn in other countries' styles.
         first_weights: For our architectures: "as built", "uniform", "zero head", or "whitened",
             which also fits the first filters to the data. Your own model keeps its weights.
         keep_best: Keep the weights with the lowest validation loss, not the last.
@@ -143,7 +143,7 @@ TUNED = {
     "medium": Recipe(),
     "big": Recipe(),
     "tiny": Recipe(epochs=1.25, augment=0),
-    "fast": Recipe(epochs=1.45, continental=True),
+    "fast": Recipe(epochs=1.36, continental=True),
     "best": Recipe(epochs=14, learning_rate=0.05, augment=1, tta=True, hard_share=0.12),
 }
 ARCHITECTURES = tuple(TUNED)

@@ -15,7 +15,8 @@ from digit_keras.data.cleaning import AREA, Origin, checked_pixels, is_dark_on_l
 from digit_keras.data.limits import check_limit
 from digit_keras.data.locations import naming, storage
 from digit_keras.data.photos import decoding
-from digit_keras.data.photos.framing import frame, is_on_black
+from digit_keras.data.photos.framing import frame
+from digit_keras.data.photos.masks import border
 from digit_keras.data.pictures import SIDE, Pictures
 from digit_keras.data.sources import read_pictures
 from digit_keras.errors import DataError
@@ -158,7 +159,7 @@ class _Reader:
         """Many 28×28 pictures are a data set, and must reach the model as they do in training."""
         first, inverted = self.count, is_dark_on_light(stack)
         pixels = 255 - stack if inverted else stack.copy()
-        for row in np.flatnonzero(inverted | ~is_on_black(stack)).tolist():
+        for row in np.flatnonzero(inverted | ((border(stack) < 24).mean(axis=-1) <= 0.25)).tolist():
             self.thumbnails[first + row] = original = Image.fromarray(stack[row])
             if not inverted:  # a stray on paper, among pictures on black
                 pixels[row] = frame(original).pixels

@@ -1,4 +1,4 @@
-"""Copies of MNIST's digits with the strokes that much of the world adds and MNIST's writers don't.
+"""Digits to train on, with the strokes that much of the world adds and MNIST's writers don't.
 
 MNIST was written in the United States. Elsewhere a 1 has an upstroke and perhaps a foot, a 7 is
 crossed, and a 9 curls to the left; a model that has never seen these reads them as 7, 4 and 3.
@@ -8,13 +8,27 @@ Points are complex numbers here: column + row × 1j.
 import numpy as np
 
 from digit_keras.data.pictures import SIDE
+from digit_keras.engine.styles import styled_digits
 
 SHARE = 0.2
 """How many of the 1s, 7s and 9s get a copy."""
+DRAWN_SHARE = 0.007
+"""How many of each digit are drawn anew, as a share of all the pictures."""
 
 _AXIS = np.arange(SIDE, dtype=np.float32)
 # Compared with one number for each picture, these give a mask of shape (28, 28, n).
 _ROWS, _COLUMNS = _AXIS[:, None, None], _AXIS[None, :, None]
+
+
+def continental_digits(
+    pixels: np.ndarray, digits: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """More pictures to train on, and their digits: restyled copies, and newly drawn ones."""
+    copies, originals = continental_copies(pixels, digits, seed)
+    random = np.random.default_rng([seed, 1])
+    drawn = [styled_digits(digit, round(DRAWN_SHARE * len(digits)), random) for digit in range(10)]
+    labels = np.repeat(np.arange(10, dtype=digits.dtype), [len(each) for each in drawn])
+    return np.concatenate([copies, *drawn]), np.concatenate([digits[originals], labels])
 
 
 def continental_copies(

@@ -16,7 +16,7 @@ from digit_keras import input_pipeline, models
 from digit_keras.data.pictures import INPUT_SHAPE, as_inputs
 from digit_keras.data.western import are_western_digits
 from digit_keras.engine import callbacks, compiling
-from digit_keras.engine.continental import continental_copies
+from digit_keras.engine.continental import continental_digits
 from digit_keras.engine.jobs import Job, OnProgress, Pool, Timing
 from digit_keras.engine.sampler import Sampler
 from digit_keras.environment import retracing_unreported
@@ -114,8 +114,8 @@ def _training_pictures(job: Job, pool: Pool) -> Pool:
     pixels, labels = pool[0][rows], pool[1][rows]
     if not (job.recipe.continental and are_western_digits(pixels, labels, job.classes)):
         return pixels, labels
-    copies, originals = continental_copies(pixels, labels, job.seed)
-    return np.concatenate([pixels, copies]), np.concatenate([labels, labels[originals]])
+    added, digits = continental_digits(pixels, labels, job.seed)
+    return np.concatenate([pixels, added]), np.concatenate([labels, digits])
 
 
 def _timing(job: Job, sampler: Sampler) -> Timing:

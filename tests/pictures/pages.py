@@ -41,6 +41,15 @@ def rule(sheet, *, colour="#8fa8d8", gap=37, slope=0.0, squared=False):
     return sheet
 
 
+def dot(sheet, *, colour="#303030", gap=18, sag=0.0):
+    """Dotted lines between solid ones, as in a Vietnamese school's notebooks."""
+    draw = ImageDraw.Draw(sheet)
+    for line, start in enumerate(range(5, sheet.height, gap)):
+        for x in range(0, sheet.width, 6 if line % 4 else 1):
+            draw.circle((x, start + sag * (x - sheet.width / 2) ** 2 / sheet.width), 1, colour)
+    return sheet
+
+
 def photograph(sheet, *, shadow=0.0, softness=0.01, noise=3, quality=70, seed=0):
     """`sheet` under uneven light, with a shadow's edge across the middle, as a noisy JPEG."""
     y, x = np.ogrid[-1 : 1 : sheet.height * 1j, -1 : 1 : sheet.width * 1j]

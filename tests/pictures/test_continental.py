@@ -3,7 +3,8 @@ import pytest
 from scipy import ndimage
 
 from digit_keras.data.western import are_western_digits
-from digit_keras.engine.continental import SHARE, continental_copies
+from digit_keras.engine.continental import SHARE, continental_copies, continental_digits
+from digit_keras.engine.styles import STYLES, pen_paths, styled_digits
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,28 @@ def test_the_seed_decides_the_copies(sample):
     first, again, other = (continental_copies(*sample, seed)[0] for seed in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("digit", range(10))
+def test_drawn_digits_have_mnists_size_place_and_ink(digit):
+    drawn = styled_digits(digit, 10 * len(STYLES[digit]), np.random.default_rng(0))
+    assert (drawn.dtype, drawn.shape) == (np.uint8, (10 * len(STYLES[digit]), 28, 28))
+    assert np.abs(np.array([ndimage.center_of_mass(each) for each in drawn]) - 14).max() < 0.6
+    assert np.median((drawn.max(axis=2) > 64).sum(axis=1)) == pytest.approx(20, abs=1)
+    assert drawn.max(axis=(1, 2)).min() > 200
+
+
+def test_a_careful_pen_keeps_to_its_style_at_an_even_pace():
+    [path] = pen_paths("50 59", 1, np.random.default_rng(0), care=1)
+    assert path == pytest.approx(1j * np.linspace(-0.5, 0.5, len(path)), abs=0.01)
+
+
+@pytest.mark.parametrize(("count", "zeros"), [(2000, 15), (30, 0)])
+def test_the_added_digits_are_labelled_and_in_proportion(sample, count, zeros):
+    pixels, digits = continental_digits(sample[0][:count], sample[1][:count], seed=0)
+    assert len(pixels) == len(digits) < 0.15 * count
+    assert (digits == 0).sum() == zeros
+    assert not pixels[digits == 0, 14, 14].any()
 
 
 def test_only_western_digits_under_their_own_names_get_the_strokes(mnist):

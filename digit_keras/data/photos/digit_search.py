@@ -1,120 +1,104 @@
-"""Finding the digit in a photo, a scan or a drawing."""
+"""Finding the writing in a photo, a scan or a drawing: a wide look, and then a close one."""
 
-import math
-from collections.abc import Iterator
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from digit_keras.data.photos import paper
-from digit_keras.data.photos.marks import FAINTEST, Mark, main_mark
-from digit_keras.data.photos.masks import outline, pen_width, quantiles, solidity
-from digit_keras.data.photos.ruling import without_ruling
+from digit_keras.data.photos.ink_finder import CLOSE, WIDE, features, find_ink, view_size
+from digit_keras.data.photos.masks import bounds
 
-SEARCH_SIDE = 360
-"""A page is searched at this size at most; a small digit is then looked at more closely."""
-SMALL_SIDE = 64
-"""A picture up to this size has no detail to spare, and is taken to be cropped to its digit."""
-DEEPEST_SHADOW = 0.6
-"""How much of the light a shadow takes away at most."""
+SURE, DOUBTFUL = 0.85, 0.6
+"""Confidences at which the search ends, and below which nothing has been found."""
+_TOUCHING = np.ones((3, 3), bool)
 
 
-def find_digit(photo: Image.Image) -> np.ndarray | None:
-    """The digit's ink alone, cropped, with 1 for a full stroke. None if the page is blank."""
-    return _search(paper.without_table(photo), zooms=0)
+class Writing(NamedTuple):
+    ink: np.ndarray
+    """From 0 to 1, cropped to `box`."""
+    box: np.ndarray
+    """Left, top, right and bottom, in the photo's pixels."""
+    confidence: float
+    several: float
+    """The chance that this is more than one digit."""
 
 
-def _search(photo: Image.Image, zooms: int) -> np.ndarray | None:
-    factor = math.ceil(max(photo.size) / SEARCH_SIDE)
-    page = paper.dark_on_light(photo.reduce(factor))
-    large = max(page.shape) > SMALL_SIDE
-    if large:
-        page = ndimage.gaussian_filter(page, 0.7 / factor)
-    for mark in islice(_marks(page), 1 if zooms else None):
-        if not _is_writing(page, mark):
-            continue
-        if large and zooms < 2 and mark.length < 0.25 * max(page.shape):
-            around = factor * (mark.box + mark.length * np.array([-1, -1, 1, 1]))
-            closer = photo.crop(tuple(np.clip(around, 0, 2 * photo.size)))
-            if (found := _search(closer, zooms + 1)) is not None:
-                return found
-        elif not _is_blot(mark, on_large_page=large or zooms > 0):
-            left, top, right, bottom = mark.box
-            return np.pad(mark.ink, 2)[top : bottom + 4, left : right + 4] / mark.level
+def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
+    """The main writing on the page, or None if it is blank."""
+    whole = np.array([0, 0, *photo.size], float)
+    small = max(photo.size) <= CLOSE
+    # A digit too small for the wide view is sought in a finer one, which takes longer.
+    sides = [CLOSE] if small else [WIDE, 3 * WIDE] if max(photo.size) > 3 * WIDE else [WIDE]
+    for side in sides:
+        best = None
+        for dark in (True, False) if dark_ink is None else (dark_ink,):
+            found = _look(photo, whole, side, dark)
+            if found and (not small or _length(found.box) < 0.35 * max(photo.size)):
+                found = _look_closer(photo, found, dark)
+            if found and found.confidence > (best.confidence if best else DOUBTFUL):
+                best = found
+                if best.confidence > SURE:
+                    break
+        if best:
+            return best
     return None
 
 
-def _marks(page: np.ndarray) -> Iterator[Mark]:
-    """The marks that may be the digit, the likeliest first."""
-    if mark := _mark(page, paper.WIDEST_STROKE):
-        if mark.is_near_edge(0.08) and mark.length > 0.6 * min(page.shape):
-            mark = _with_edge_strokes(page, mark)
-        yield _without_shadow(page, mark)
-        thin = _mark(page, paper.WIDEST_STROKE / 6)
-        if thin and thin.level > 3 * FAINTEST:
-            yield thin
-    whole = _whole(page)
-    if whole and whole.level > DEEPEST_SHADOW and whole.mask.mean() > 0.25:
-        yield whole  # a bold digit, cropped so closely that it is all margin
+def _look_closer(photo: Image.Image, first: Writing, dark: bool) -> Writing | None:
+    if first.several > 0.95:
+        return first
+    found = first
+    for _ in range(3):
+        length = _length(found.box)
+        half = np.maximum(0.5 * (found.box[2:] - found.box[:2]) + 0.28 * length, 0.65 * length)
+        centre = (found.box[:2] + found.box[2:]) / 2
+        around = np.concatenate([centre - half, centre + half]).clip(0, 2 * photo.size)
+        closer = _look(photo, around, CLOSE, dark)
+        if closer is None:
+            return None
+        moved, found = np.abs(closer.box - found.box).max(), closer
+        if moved < 0.2 * length:
+            break
+    return found
 
 
-def _mark(page: np.ndarray, widest: float) -> Mark | None:
-    """The main mark on a page that may have ruling, margins and a table around it."""
-    ink, noise = paper.without_grain(paper.darkness(page, widest))
-    return main_mark(without_ruling(ink, max(FAINTEST / 3, 1.5 * noise)), noise)
+def _look(photo: Image.Image, box: np.ndarray, side: int, dark: bool) -> Writing | None:
+    """The main writing in a part of the photo."""
+    extent = box[2:] - box[:2]
+    size = view_size(extent[0] / extent[1], side)
+    view = photo.resize(size, Image.Resampling.BICUBIC, tuple(box), reducing_gap=2)
+    ink, several = find_ink(features(np.asarray(view)) * (1 if dark else -1))
+    if ink.max() < 0.4:
+        return None
+    ink *= ndimage.maximum_filter(_main_strokes(ink, several), 3)
+    left, top, right, bottom = inner = bounds(ink > 0)
+    return Writing(
+        ink[top:bottom, left:right],
+        np.tile(box[:2], 2) + np.tile(extent / size, 2) * inner,
+        float(np.sum(ink**3) / np.sum(ink**2)),
+        float(np.average(several, weights=ink)),
+    )
 
 
-def _whole(page: np.ndarray) -> Mark | None:
-    """The main mark on a page that has nothing but writing on it."""
-    darkness = paper.darkness(page, paper.WIDEST_STROKE, surround=False)
-    return main_mark(*paper.without_grain(darkness), margins=False)
+def _main_strokes(ink: np.ndarray, several: np.ndarray) -> np.ndarray:
+    """The mask of the heaviest stroke, and of those that are near it for their mass."""
+    labels, count = ndimage.label(ink > 0.25, _TOUCHING)
+    if count == 1 or np.average(several, weights=ink**2) > 0.9:
+        return labels > 0
+    masses = np.bincount(labels.ravel(), (ink**2).ravel())[1:]
+    shares = masses / masses.max()
+    spans = ndimage.find_objects(labels)
+    starts = np.array([[rows.start, columns.start] for rows, columns in spans])
+    stops = np.array([[rows.stop, columns.stop] for rows, columns in spans])
+    chosen = shares == 1
+    for _ in range(5):
+        start, stop = starts[chosen].min(axis=0), stops[chosen].max(axis=0)
+        gaps = np.maximum(starts - stop, start - stops).max(axis=1)
+        reach = np.minimum(0.4, 0.8 * np.sqrt(shares)) * (stop - start).max()
+        chosen |= (shares > 0.015) & (gaps <= reach)
+    return np.append(False, chosen)[labels]
 
 
-def _with_edge_strokes(page: np.ndarray, mark: Mark) -> Mark:
-    """In a tight crop, give `mark` back the strokes that were taken for ruling or a table top."""
-    whole = _whole(page)
-    if whole is None or whole.mask[mark.mask].mean() < 0.8:
-        return mark
-    added = whole.mask & ~mark.mask
-    if not added.any() or quantiles(whole.ink[added], 0.75)[0] < 0.7 * mark.level:
-        return mark
-    # Ruling is finer than the pen, and there is more of it.
-    finest = max(whole.length / 40, 0.85 * pen_width(mark.mask))
-    return whole if pen_width(whole.mask) > finest and added.sum() < 5 * mark.mask.sum() else mark
-
-
-def _without_shadow(page: np.ndarray, mark: Mark) -> Mark:
-    """Drop the broad, pale parts of `mark` if they hold much of its area but few of its edges."""
-    if mark.length < 32:
-        return mark
-    widest = 0.15 * mark.length / max(page.shape)
-    thin = paper.without_grain(paper.darkness(page, widest))[0] > 0.4 * mark.level
-    broad = mark.ink[mark.mask & ~thin]
-    if broad.size < mark.mask.sum() / 4 or np.median(broad) > DEEPEST_SHADOW:
-        return mark
-    edges = ndimage.morphological_gradient(page, 3)[mark.mask] ** 3
-    return (edges[thin[mark.mask]].sum() > 0.8 * edges.sum() and _mark(page, widest)) or mark
-
-
-def _is_writing(page: np.ndarray, mark: Mark) -> bool:
-    """Whether `mark` is more than a speck, a scrap of ruling or a shadow."""
-    left, top, right, bottom = mark.box
-    edge = outline(mark.mask)
-    if mark.length < 5 or not edge.any():
-        return False
-    doubtful = mark.level < (DEEPEST_SHADOW if mark.is_near_edge(0) else 0.2)
-    if (doubtful or mark.is_near_edge(0)) and right - left > 3 * (bottom - top):
-        return False
-    # A stroke has a crisp edge all round it. A shadow fades, at least on one side.
-    steps = ndimage.morphological_gradient(page, 3)[edge] / max(64, page[edge].max())
-    weak, usual, strong = quantiles(steps - 1.5 * mark.noise, 0.25, 0.5, 0.9)
-    blur = max(5, (0.08 if doubtful else 0.2) * mark.length)
-    return weak > 0.15 * strong and usual * blur > 2 * mark.level
-
-
-def _is_blot(mark: Mark, *, on_large_page: bool) -> bool:
-    if mark.length <= 20:  # in a tiny picture, a digit may blur into a patch
-        return on_large_page and (mark.length < 8 or solidity(mark.mask) > 0.92)
-    return solidity(mark.mask) > (0.92 if mark.level > DEEPEST_SHADOW else 0.75)
+def _length(box: np.ndarray) -> float:
+    return float(max(box[2:] - box[:2]))

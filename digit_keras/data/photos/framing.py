@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from digit_keras.data.photos.digit_search import find_digit
+from digit_keras.data.photos.digit_search import find_writing
 from digit_keras.data.photos.masks import border, bounds, pen_width, quantiles
 from digit_keras.data.pictures import SIDE
 
@@ -17,6 +17,10 @@ ASPECT = 0.75
 """The usual width of MNIST's digits, as a share of their height."""
 ZOOM = 4
 """A digit is redrawn this much larger than it ends up, so that its edges come out smooth."""
+TINY = 16
+"""A picture up to this size has room for nothing but its digit."""
+FAINTEST = 24
+"""In a tight crop, ink differs from paper by at least this many levels."""
 BLANK, SEVERAL = "blank", "several digits"
 
 
@@ -29,48 +33,55 @@ class Framed(NamedTuple):
 
 def frame(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:
     """The digit in a grey or RGB picture, as the model takes it."""
-    if photo.size == (SIDE, SIDE) and _is_framed(pixels := np.asarray(photo.convert("L"))):
-        return Framed(pixels, "")
-    ink = find_digit(photo)
-    if ink is None:
-        return Framed(np.zeros((SIDE, SIDE), np.uint8), BLANK)
-    return Framed(redraw(ink), "")
+    if max(photo.size) <= TINY:
+        return _framed(_all_ink(photo, dark_ink), one_digit=True)
+    writing = find_writing(photo, dark_ink)
+    if writing is None:
+        return _framed(None)
+    width, height = writing.box[2:] - writing.box[:2]
+    scale = BOX * ZOOM / max(width, height)
+    ink = _resized(writing.ink, width * scale, height * scale)
+    return _framed(ink, SEVERAL) if writing.several > 0.5 else _framed(ink, one_digit=True)
 
 
 def frame_whole(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:
     """All the ink of a tight crop, which may show any symbol, in its own proportions."""
-    return frame(photo, dark_ink=dark_ink)
+    return _framed(_all_ink(photo, dark_ink))
 
 
-def is_on_black(pixels: np.ndarray) -> np.ndarray:
-    """Whether a picture, or each of a stack, has the black background of a data set."""
-    # Some of Fashion-MNIST's pictures cover most of their border.
-    edge = border(pixels)
-    return (edge < 24).mean(axis=-1) > np.maximum(0.25, (edge > 224).mean(axis=-1))
+def _all_ink(photo: Image.Image, dark_ink: bool | None) -> np.ndarray | None:
+    """From 0 for paper to 1 for a full stroke, on a page that has nothing but writing."""
+    bands = map(np.asarray, photo.reduce(1 + max(photo.size) // 256).split())
+    page = max(bands, key=np.ptp).astype(np.float32)
+    if np.ptp(page) < FAINTEST:
+        # A dash may be cropped so closely that no paper is left.
+        inked = page.min() > 160 if dark_ink is False else page.max() < 96
+        return np.ones_like(page) if inked and max(photo.size) > 3 * min(photo.size) else None
+    dark = page < (page.min() + page.max()) / 2
+    if dark_ink is None:
+        dark_ink = border(dark).mean() + dark.mean() < 1.1
+    ink, paper = (-page, ~dark) if dark_ink else (page, dark)
+    ink = np.maximum(0, ink - np.median(ink[paper]))
+    return ink / ink.max()
 
 
-def redraw(ink: np.ndarray) -> np.ndarray:
-    """`ink`, from 0 to 1, with the pen, proportions, size and place of MNIST's digits."""
-    left, top, right, bottom = bounds(ink > 0.4)
+def _framed(ink: np.ndarray | None, note: str = "", *, one_digit: bool = False) -> Framed:
+    """`ink` with the pen, size and place of MNIST's digits."""
+    if ink is None:
+        return Framed(np.zeros((SIDE, SIDE), np.uint8), BLANK)
+    left, top, right, bottom = bounds(ink > 0.4 * ink.max())
+    ink = np.pad(ink, 2)[top : bottom + 4, left : right + 4]
     # A little under size, because a broader pen is about to make it larger.
     scale = 0.9 * BOX * ZOOM / max(right - left, bottom - top)
-    large = _resized(ink, ink.shape[1] * scale, ink.shape[0] * scale)
-    large = _with_mnist_pen(_crisp(large))
+    large = _with_mnist_pen(_crisp(_resized(ink, ink.shape[1] * scale, ink.shape[0] * scale)))
 
     left, top, right, bottom = bounds(large > 0.3 * large.max())
     aspect = (right - left) / (bottom - top)
-    aspect = min(aspect, np.sqrt(aspect * ASPECT))  # a wide digit goes half way to the usual
+    if one_digit:  # a wide one goes half way to the usual
+        aspect = min(aspect, np.sqrt(aspect * ASPECT))
     height = BOX * ZOOM / max(1, aspect)
-    return _centred(_resized(large[top:bottom, left:right], aspect * height, height).clip(0, 1))
-
-
-def _is_framed(pixels: np.ndarray) -> bool:
-    """Whether a 28×28 picture is centred as MNIST's are, or fills its frame as other sets' do."""
-    if pixels.max() < 192 or not is_on_black(pixels):
-        return False
-    left, top, right, bottom = bounds(pixels > pixels.min() + 8)
-    length = max(right - left, bottom - top)
-    return length > 22 or (length > 15 and np.abs(_centre(pixels) - SIDE / 2).max() <= 2)
+    large = _resized(large[top:bottom, left:right], aspect * height, height).clip(0, 1)
+    return Framed(_centred(large), note)
 
 
 def _crisp(ink: np.ndarray) -> np.ndarray:
