@@ -43,7 +43,9 @@ IN_MEMORY = {
     "rows with a channel": (FLAT[..., None], LABELS),
     "sparse": (csr_matrix(FLAT), LABELS),
     "two lists": [list(PIXELS), list(LABELS)],
-    "as PyTorch gives them": [(np.stack([x] * 3) / 255, y) for x, y in zip(PIXELS, LABELS, strict=True)],
+    "as PyTorch gives them": [
+        (np.stack([x] * 3) / 255, y) for x, y in zip(PIXELS, LABELS, strict=True)
+    ],
     "named arrays": {"X_test": PIXELS, "y_test": LABELS},
     "a loaded data set": load_dataset((PIXELS, LABELS), (PIXELS, LABELS)),
     "label last": np.column_stack([FLAT, LABELS]),

@@ -90,7 +90,9 @@ def test_where_two_readings_are_plausible_each_is_offered(tmp_path, template, pa
     assert_right(load_dataset(tmp_path, labels=patterns[-1]).train, 120)
 
 
-@pytest.mark.parametrize("pattern", ["{label}_*", "**/{label}_*.png", "train/*/{label}_*", "*\\{label}_*"])
+@pytest.mark.parametrize(
+    "pattern", ["{label}_*", "**/{label}_*.png", "train/*/{label}_*", "*\\{label}_*"]
+)
 def test_a_pattern_may_be_written_in_several_ways(tmp_path, pattern):
     save(tmp_path, files("train/{writer}/{label}_{i}.png") | files("test/{i}.png", COUNT))
     dataset = load_dataset(tmp_path, labels=pattern)
@@ -183,7 +185,9 @@ def test_a_table_about_another_folder_is_not_taken(tmp_path, table):
     save(tmp_path, mine | files("other/{i}.png") | {table: listing("other/{i}.png,{label}")})
     assert_right(load_dataset(tmp_path / "mine").train)
     assert_right(load_dataset(tmp_path / "other", labels=table).train)
-    assert_right(load_dataset([tmp_path / "mine", tmp_path / "other"], labels=tmp_path / table).train, 80)
+    assert_right(
+        load_dataset([tmp_path / "mine", tmp_path / "other"], labels=tmp_path / table).train, 80
+    )
 
 
 def test_folders_without_labels_are_no_classes(tmp_path):

@@ -10,7 +10,6 @@ from digit_keras.data.labels import class_name
 from digit_keras.data.locations import naming
 from digit_keras.data.photos.decoding import is_photo
 from digit_keras.data.tables import columns
-from digit_keras.errors import DataError
 
 _TRIED = 200
 """Rows that show which column has the names."""

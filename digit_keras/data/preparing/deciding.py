@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from digit_keras.data.inputs import Inputs, photo_at, prepare, stored_way
+from digit_keras.data.photos.framing import BOX
 from digit_keras.data.photos.masks import border
 from digit_keras.data.pictures import OVERSHOOT
 from digit_keras.data.preparing import levels
-from digit_keras.data.preparing.preparation import LARGEST_UNFRAMED, Preparation, extents
+from digit_keras.data.preparing.preparation import LARGEST_UNFRAMED, Preparation, extents, zoomed
 from digit_keras.data.readers.originals import Originals, Photo, Stack
 from digit_keras.data.western import are_western_digits
 
@@ -35,7 +36,7 @@ def prepare_training(
     is_plain = _plain_sample(originals, _FIRST_LOOK) is not None
     if is_plain and (values := _plain_sample(originals, _SAMPLE)) is not None:
         prepared = prepare(originals, _for_plain(values, invert, bool(transpose)), strict=strict)
-        if transpose is None and (transpose := _lie_on_their_side(prepared.pictures.pixels, labels)):
+        if transpose is None and (transpose := _lie_on_their_side(prepared, labels)):
             prepared = prepare(originals, _for_plain(values, invert, True), strict=strict)
         # A parent has not learnt writing of another size, which only framing can mend.
         own = prepared.preparation
@@ -121,9 +122,11 @@ def _range(values: np.ndarray) -> levels.Range:
     ) else 255
 
 
-def _lie_on_their_side(pixels: np.ndarray, labels: np.ndarray) -> bool:
+def _lie_on_their_side(prepared: Inputs, labels: np.ndarray) -> bool:
     rows = np.random.default_rng(0).permutation(len(labels))[:_SAMPLE]
-    pixels, (classes, numbers) = pixels[rows], np.unique(labels[rows], return_inverse=True)
+    factor = BOX / prepared.preparation.extent
+    pixels = np.array([zoomed(each, factor) for each in prepared.pictures.pixels[rows]])
+    classes, numbers = np.unique(labels[rows], return_inverse=True)
     upright, turned = (
         are_western_digits(each, numbers, classes.tolist())
         for each in (pixels, pixels.transpose(0, 2, 1))

@@ -110,14 +110,7 @@ class Preparation:
             photo = photo.transpose(Image.Transpose.TRANSPOSE)
         method = framing.frame if self.framing == "digit" else framing.frame_whole
         pixels, note = method(photo, dark_ink=self.dark_ink)
-        if abs(self.extent - BOX) > 2:
-            half = SIDE / 2 * BOX / self.extent
-            box = (SIDE / 2 - half,) * 2 + (SIDE / 2 + half,) * 2
-            zoomed = Image.fromarray(pixels).transform(
-                (SIDE, SIDE), Image.Transform.EXTENT, box, Image.Resampling.BICUBIC
-            )
-            pixels = np.asarray(zoomed)
-        return Framed(pixels, note)
+        return Framed(zoomed(pixels, self.extent / BOX), note)
 
     def _negative(self, photo: Image.Image) -> np.ndarray | None:
         """The prepared picture, if `photo` is like the training data but for its polarity."""
@@ -151,6 +144,17 @@ class Preparation:
             "Orientation": "Transposed" if self.transpose else "As given",
             "Other pictures": photos,
         }
+
+
+def zoomed(pixels: np.ndarray, factor: float) -> np.ndarray:
+    """One prepared picture, enlarged about its middle, unless the change would be slight."""
+    if abs(factor - 1) < 0.12:
+        return pixels
+    near, far = SIDE / 2 * (1 - 1 / factor), SIDE / 2 * (1 + 1 / factor)
+    box, how = (near, near, far, far), Image.Resampling.BICUBIC
+    return np.asarray(
+        Image.fromarray(pixels).transform((SIDE, SIDE), Image.Transform.EXTENT, box, how)
+    )
 
 
 def extents(pixels: np.ndarray, above: float) -> np.ndarray:

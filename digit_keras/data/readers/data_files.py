@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
-import pandas as pd
 
-from digit_keras.data.labels import id_texts, one_each
+from digit_keras.data.labels import one_each
 from digit_keras.data.locations import naming
 from digit_keras.data.locations.naming import WHOLE
 from digit_keras.data.locations.storage import Location

@@ -18,16 +18,16 @@ from digit_keras.data.locations.naming import PARTS, roles
 from digit_keras.data.locations.path_labels import FIELD
 from digit_keras.data.locations.storage import in_memory
 from digit_keras.data.photos.decoding import is_photo
+from digit_keras.data.pictures import Pictures
 from digit_keras.data.readers.arrays import picture_shape, read_array
 from digit_keras.data.readers.data_files import read_arrays
-from digit_keras.data.readers.label_files import with_labels
-from digit_keras.data.pictures import Pictures
-from digit_keras.data.tables.columns import SPLIT_NAME, plain_name
 from digit_keras.data.readers.formats import Array, kind_of
+from digit_keras.data.readers.label_files import with_labels
 from digit_keras.data.readers.originals import Originals, Photo, Stack, joined
 from digit_keras.data.readers.photo_folders import read_photo_files
 from digit_keras.data.readers.request import Request
 from digit_keras.data.readers.stored import read_location
+from digit_keras.data.tables.columns import SPLIT_NAME, plain_name
 from digit_keras.data.tables.dataframes import read_frame, with_named_index
 from digit_keras.errors import DataError
 
@@ -51,7 +51,9 @@ def read(source: Source, request: Request, labels: Any = None) -> dict[str, Orig
         request.table = with_named_index(labels)
     elif isinstance(labels, Mapping) or (isinstance(labels, pd.Series) and _has_ids(labels)):
         series = pd.Series(labels)
-        request.table = pd.DataFrame({series.index.name or "id": series.index, "label": series.to_numpy()})
+        request.table = pd.DataFrame(
+            {series.index.name or "id": series.index, "label": series.to_numpy()}
+        )
     parts = _read(source, request)
     main = parts[request.main]
     if main.names is None and labels is not None and request.pattern:

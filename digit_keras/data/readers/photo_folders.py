@@ -96,7 +96,9 @@ class Album:
         if (part := naming.part_of(name)) in self.parts:
             near = near[near["home"] == part]
         is_labels = given or naming.is_labels(name)
-        found = file_lists.rows_of(rows, paths := near["path"].tolist(), source, is_labels=is_labels)
+        found = file_lists.rows_of(
+            rows, paths := near["path"].tolist(), source, is_labels=is_labels
+        )
         if given and not found:
             raise DataError(
                 f"{source} names none of the pictures, such as {self.pictures['path'][0]}. Give "
@@ -107,7 +109,9 @@ class Album:
         if not found or (not given and (is_guesses or is_selection)):
             return
         self.used.add(source)
-        found = [row._replace(pictures=[]) if _is_another(row, paths, table) else row for row in found]
+        found = [
+            row._replace(pictures=[]) if _is_another(row, paths, table) else row for row in found
+        ]
         if absent := [row.name for row in found if not row.pictures]:
             self.request.notes.append(f"{source} names absent pictures: {some_of(absent)}.")
 
@@ -128,7 +132,9 @@ class Album:
         self.pictures = pd.DataFrame(known, dtype=object)
         own = self.pictures[self.pictures["table"] == source]
         paths, labels = own["path"].tolist(), own["label"].tolist()
-        if not (given or self.request.pattern) and path_labels.contradict_folders(paths, labels, trusted=is_labels):
+        if not (given or self.request.pattern) and path_labels.contradict_folders(
+            paths, labels, trusted=is_labels
+        ):
             raise DataError(
                 f"{source} gives some pictures other labels than their folders do. Set labels to "
                 f"'{source}' for the table's, or to '**/{path_labels.FIELD}/*' for the folders'."

@@ -72,7 +72,9 @@ def _lists_beside(start: Location, finder: Finder, album: Album) -> list[Locatio
         is_twin = part and says in (part, *finder.request.also)
         if is_twin or (subject and subject == naming.subject(start.name)):
             own.append(table)
-        elif (not part if says else naming.is_labels(table.name)) and not (subject and subject in subjects):
+        elif (not part if says else naming.is_labels(table.name)) and not (
+            subject and subject in subjects
+        ):
             general.append(table)
     # Pictures in a folder beside these may have the same names. Test pictures are seldom meant.
     names = {file.name for file in album.pictures["file"]}
