@@ -19,6 +19,7 @@ SUITES = {
     "kaggle": training.kaggle,
     "textbook": training.textbook,
     "sizes": training.sizes,
+    "wrong_labels": training.wrong_labels,
     "fashion": training.fashion,
     "interfaces": interfaces.interfaces,
     "gpu": training.gpu,

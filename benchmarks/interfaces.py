@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 import digit_keras as dk
 from benchmarks.contenders import Contender, Result
@@ -92,8 +93,21 @@ def _tables(scratch: Path) -> str:
         pixels = pd.read_csv(test).to_numpy("float32").reshape(-1, 28, 28, 1)
         keras.saving.load_model(run / "model.keras").predict(pixels, verbose=0)
 
+    (files := scratch / "files").mkdir()
+    for number, row in enumerate(pd.read_csv(test, nrows=5000).to_numpy("uint8")):
+        Image.fromarray(row.reshape(28, 28)).save(files / f"{number}.png")
+
+    def stock_files() -> None:
+        options = {"labels": None, "color_mode": "grayscale", "shuffle": False, "verbose": False}
+        pixels = keras.utils.image_dataset_from_directory(files, image_size=(28, 28), **options)
+        keras.saving.load_model(run / "model.keras").predict(pixels, verbose=0)
+
     jobs = {
         "Read 42,000 rows": (lambda: read_labelled(train), lambda: pd.read_csv(train)),
+        "5,000 picture files to predictions": (
+            lambda: dk.open_run(run).predict(files),
+            stock_files,
+        ),
         "28,000 rows to predictions": (lambda: dk.open_run(run).predict(test), stock_predict),
     }
     rows = {
@@ -103,7 +117,7 @@ def _tables(scratch: Path) -> str:
     table = pd.DataFrame(rows).T.assign(ratio=lambda t: t["stock"] / t["ours"])
     columns = {
         "digit_keras": "{ours:.2f} s",
-        "`pandas.read_csv`, `model.predict`": "{stock:.2f} s",
+        "pandas or Keras's reader, then `model.predict`": "{stock:.2f} s",
         "Times as fast": "{ratio:.1f}",
     }
     return markdown(table, columns)

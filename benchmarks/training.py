@@ -1,7 +1,9 @@
 """The suites that set our training against the peers'. Each returns Markdown."""
 
+import itertools
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -191,6 +193,19 @@ def sizes(scratch: Path) -> str:
         entries[f"{count:,} pictures"] = (ours(data=data), 2)
     columns = {"Seconds of all else": "{other_seconds:.2f}", "Peak memory": "{peak_gb:.2f} GB"}
     return markdown(in_turns(entries), _SCORES | columns)
+
+
+def wrong_labels(scratch: Path) -> str:
+    """The default settings on 5,000 pictures, some mislabelled at random or as the next digit."""
+    train, test = _load()
+    train, random = train.take(np.arange(5000)), np.random.default_rng(100)
+    entries = {}
+    for share, way in itertools.product((0.1, 0.3), ("at random", "by habit")):
+        steps = random.integers(1, 10, len(train)) if way == "at random" else 1
+        labels = np.asarray(train.labels, int) + steps * (random.random(len(train)) < share)
+        data = _write(scratch / f"{len(entries)}.npz", replace(train, labels=labels % 10), test)
+        entries[f"{share:.0%} wrong, {way}"] = (ours(data=data), 2)
+    return markdown(in_turns(entries), _SCORES)
 
 
 def fashion(scratch: Path) -> str:

@@ -152,7 +152,10 @@ def _with_accuracy(metrics: list[Any], targets: np.ndarray, interface: Interface
 
 
 class SampleLosses(keras.Metric):
-    """Holds the losses of the latest `size` samples, for hard-example mining. It logs nothing."""
+    """Holds the losses of the latest `size` samples, for hard-example mining. It logs nothing.
+
+    The loss of a sample that the model misread is negated, so that one array says both.
+    """
 
     def __init__(self, loss: keras.Loss, size: int) -> None:
         super().__init__(name="sample_losses", dtype="float32")
@@ -160,8 +163,13 @@ class SampleLosses(keras.Metric):
         self.latest = self.add_variable((size,), "zeros", name="latest")
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
-        losses = ops.stop_gradient(self._loss.call(y_true, ops.cast(y_pred, "float32")))
-        joined = ops.concatenate([self.latest, losses])
+        y_pred = ops.stop_gradient(ops.cast(y_pred, "float32"))
+        losses = self._loss.call(y_true, y_pred)
+        if y_pred.shape[-1] == 1:  # a logit or a probability, of the second of two classes
+            is_misread = losses > self._loss.call(1 - y_true, y_pred)
+        else:
+            is_misread = ops.argmax(y_true, -1) != ops.argmax(y_pred, -1)
+        joined = ops.concatenate([self.latest, ops.where(is_misread, -losses, losses)])
         self.latest.assign(ops.reshape(joined[-self._size :], (self._size,)))
 
     def reset_state(self) -> None:

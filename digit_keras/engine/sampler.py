@@ -10,6 +10,7 @@ from digit_keras.data.splits import balanced_rows
 from digit_keras.recipes import Recipe
 
 _EASY_PER_HARD = 0.3
+_MISREAD_IF_CLEAN = 0.035  # the share of pictures, when labels are right and mining begins
 _STEPS_BEFORE_MINING = 64  # until then, the hard pictures are just the unlearnt classes
 _BALANCING_STRENGTH = 0.6
 
@@ -31,7 +32,7 @@ class Sampler:
         self.steps_per_epoch = len(self._rows) / self.batch_size
         self._step = self._passes = 0
         self._queue = np.zeros(0, "int32")  # samples that are shuffled and wait their turn
-        self._losses = np.full(len(self._rows), np.nan, "float32")  # when last trained on
+        self._losses = np.full(len(self._rows), np.nan, "float32")  # latest; below 0 if misread
 
     def upcoming(self, steps: int, total_steps: int) -> tuple[np.ndarray, np.ndarray]:
         """The next steps' rows, and the strength of each one's augmentation, as (steps, batch)."""
@@ -70,6 +71,11 @@ class Sampler:
         samples = random.permutation(len(self._losses)).astype("int32")
         if not share or self._step < _STEPS_BEFORE_MINING:
             return samples
-        hard = self._losses[samples] >= np.nanquantile(self._losses, 1 - share, method="higher")
-        lucky = random.random(len(samples)) < _EASY_PER_HARD * share / (1 - share)
-        return samples[hard | lucky]
+        losses, draws = self._losses[samples], random.random(len(samples))
+        # The more are misread, the likelier it is that their labels are wrong.
+        misread = losses < 0
+        believed = draws < (_MISREAD_IF_CLEAN / max(misread.mean(), _MISREAD_IF_CLEAN)) ** 2
+        losses = np.where(misread & ~believed, -np.inf, np.abs(losses))
+        hard = losses >= max(0, np.nanquantile(losses, 1 - share, method="higher"))
+        lucky = ~misread & (draws < _EASY_PER_HARD * share / (1 - share))
+        return samples[hard | lucky] if (hard | lucky).any() else samples

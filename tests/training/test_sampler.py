@@ -2,9 +2,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import digit_keras as dk
 from digit_keras.engine.sampler import Sampler
 from digit_keras.recipes import Recipe, named_recipe
 
@@ -45,6 +47,23 @@ def test_after_one_whole_pass_hard_pictures_come_up_more_often():
     assert sorted(rows[:2000]) == list(range(2000))
     counts = np.bincount(rows)
     assert counts[-200:].mean() > 3 * counts[:200].mean() > 3
+
+
+@pytest.mark.parametrize(("misread", "low", "high"), [(40, 4, 7), (600, 0, 0.3)])
+def test_misread_pictures_are_mined_only_while_they_are_few(misread, low, high):
+    recipe = Recipe(epochs=6, batch_size=10)
+    rows, _ = dealt(recipe, np.zeros(2000), lambda rows: np.where(rows < misread, -3, rows / 2000))
+    assert low < np.mean(rows[2000:] < misread) / (misread / 2000) < high
+
+
+def test_a_third_of_the_labels_may_be_wrong_by_habit(mnist, tmp_path, no_reports):
+    labels, random = mnist["y_train"][:3000].copy(), np.random.default_rng(0)
+    wrong = random.random(len(labels)) < 0.3
+    labels[wrong] = (labels[wrong] + 1) % 10
+    test = mnist["x_train"][-1000:], mnist["y_train"][-1000:]
+    data = mnist["x_train"][:3000], labels
+    run = dk.train(data=data, test_data=test, validation=0, reports_dir=tmp_path)
+    assert run.scores["test"]["accuracy"] > 0.96
 
 
 def test_balance_fills_a_rare_class_with_warped_copies_even_with_augment_off():
