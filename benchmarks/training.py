@@ -199,7 +199,7 @@ def wrong_labels(scratch: Path) -> str:
     """The default settings on 5,000 pictures, some mislabelled at random or as the next digit."""
     train, test = _load()
     train, random = train.take(np.arange(5000)), np.random.default_rng(100)
-    entries = {}
+    entries: dict[str, tuple[Contender, int]] = {}
     for share, way in itertools.product((0.1, 0.3), ("at random", "by habit")):
         steps = random.integers(1, 10, len(train)) if way == "at random" else 1
         labels = np.asarray(train.labels, int) + steps * (random.random(len(train)) < share)
