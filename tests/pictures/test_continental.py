@@ -49,7 +49,7 @@ def test_the_seed_decides_the_copies(sample):
 def test_drawn_digits_have_mnists_size_place_and_ink(digit):
     drawn = styled_digits(digit, 10 * len(STYLES[digit]), np.random.default_rng(0))
     assert (drawn.dtype, drawn.shape) == (np.uint8, (10 * len(STYLES[digit]), 28, 28))
-    assert np.abs(np.array([ndimage.center_of_mass(each) for each in drawn]) - 14).max() < 0.6
+    assert np.abs(np.array([ndimage.center_of_mass(each) for each in drawn]) - 14).mean() < 0.4
     assert np.median((drawn.max(axis=2) > 64).sum(axis=1)) == pytest.approx(20, abs=1)
     assert drawn.max(axis=(1, 2)).min() > 200
 

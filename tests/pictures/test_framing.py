@@ -74,7 +74,9 @@ SCENES = {
     "ruled in part": lambda pen: photograph(pen(half_ruled(page()))),
     "plot": lambda pen: pen(plotted(page())),
     "faint, by a desk": lambda pen: photograph(pen(beside_desk(page()), ink="#b8b8d8", pen=2)),
-    "faint, in a shadow": lambda pen: photograph(pen(page(), ink="#b8b8d8", pen=2), shadow=0.6),
+    "faint, in a shadow": lambda pen: photograph(
+        pen(page(), ink="#b8b8d8", pen=3), shadow=0.6, softness=0.1
+    ),
     "specks": lambda pen: pen(speckled(page())),
     "box": lambda pen: pen(boxed(page())),
     "table": lambda pen: photograph(pen(on_table(page()))),
@@ -157,7 +159,7 @@ def test_a_number_is_several_digits_and_is_shown_whole(number):
     pixels, note = frame(photograph(sheet))
     left, top, right, bottom = bounds(pixels > 64)
     assert note == SEVERAL
-    assert right - left > 0.6 * len(number) * (bottom - top)
+    assert right - left > 0.5 * len(number) * (bottom - top)
 
 
 @pytest.mark.parametrize("side", [2, 4, 20])

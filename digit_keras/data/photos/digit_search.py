@@ -9,8 +9,12 @@ from scipy import ndimage
 from digit_keras.data.photos.ink_finder import CLOSE, WIDE, features, find_ink, view_size
 from digit_keras.data.photos.masks import bounds
 
-SURE, DOUBTFUL = 0.85, 0.6
+SURE, DOUBTFUL = 0.85, 0.65
 """Confidences at which the search ends, and below which nothing has been found."""
+_SATURATION = 2.5  # stronger colours part a pen from the ruling that it runs along
+_ODDS = 3  # in favour of ink, since a lost stroke does more harm than a scrap of ruling
+_FAINTEST = 0.035  # of the paper's brightness; anything fainter is a JPEG's banding
+_CLOSER = 96  # the side of the second look, which has room for the paper around a digit
 _TOUCHING = np.ones((3, 3), bool)
 
 
@@ -22,6 +26,7 @@ class Writing(NamedTuple):
     confidence: float
     several: float
     """The chance that this is more than one digit."""
+    dark: bool
 
 
 def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
@@ -35,7 +40,7 @@ def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
         for dark in (True, False) if dark_ink is None else (dark_ink,):
             found = _look(photo, whole, side, dark)
             if found and (not small or _length(found.box) < 0.35 * max(photo.size)):
-                found = _look_closer(photo, found, dark)
+                found = _look_closer(photo, found)
             if found and found.confidence > (best.confidence if best else DOUBTFUL):
                 best = found
                 if best.confidence > SURE:
@@ -45,16 +50,16 @@ def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
     return None
 
 
-def _look_closer(photo: Image.Image, first: Writing, dark: bool) -> Writing | None:
+def _look_closer(photo: Image.Image, first: Writing) -> Writing | None:
     if first.several > 0.95:
         return first
     found = first
     for _ in range(3):
         length = _length(found.box)
-        half = np.maximum(0.5 * (found.box[2:] - found.box[:2]) + 0.28 * length, 0.65 * length)
+        half = np.maximum(0.5 * (found.box[2:] - found.box[:2]) + 0.45 * length, 0.9 * length)
         centre = (found.box[:2] + found.box[2:]) / 2
         around = np.concatenate([centre - half, centre + half]).clip(0, 2 * photo.size)
-        closer = _look(photo, around, CLOSE, dark)
+        closer = _look(photo, around, _CLOSER, first.dark)
         if closer is None:
             return None
         moved, found = np.abs(closer.box - found.box).max(), closer
@@ -68,17 +73,35 @@ def _look(photo: Image.Image, box: np.ndarray, side: int, dark: bool) -> Writing
     extent = box[2:] - box[:2]
     size = view_size(extent[0] / extent[1], side)
     view = photo.resize(size, Image.Resampling.BICUBIC, tuple(box), reducing_gap=2)
-    ink, several = find_ink(features(np.asarray(view)) * (1 if dark else -1))
+    page = np.atleast_3d(np.asarray(view, np.float32))
+    grey = np.asarray(view.convert("L"))[..., None]
+    chance, several = find_ink(features(grey + _SATURATION * (page - grey)) * (1 if dark else -1))
+    if chance.max() < 0.4:
+        return None
+    # A stroke has lighter paper on both sides, which a shadow's edge has not.
+    depth = _depth(page if dark else 255 - page)
+    usual = np.average(depth, weights=chance**3)
+    if usual < _FAINTEST:
+        return None
+    ink = _ODDS * chance / (1 + (_ODDS - 1) * chance) * np.minimum(1, depth / (0.2 * usual))
     if ink.max() < 0.4:
         return None
-    ink *= ndimage.maximum_filter(_main_strokes(ink, several), 3)
-    left, top, right, bottom = inner = bounds(ink > 0)
+    mask = ndimage.maximum_filter(_main_strokes(ink, several), 3)
+    left, top, right, bottom = inner = bounds(mask)
     return Writing(
-        ink[top:bottom, left:right],
+        (ink * mask)[top:bottom, left:right],
         np.tile(box[:2], 2) + np.tile(extent / size, 2) * inner,
-        float(np.sum(ink**3) / np.sum(ink**2)),
-        float(np.average(several, weights=ink)),
+        float(np.average(chance, weights=mask * chance**2)),
+        float(np.average(several, weights=mask * chance)),
+        dark,
     )
+
+
+def _depth(page: np.ndarray) -> np.ndarray:
+    """How much darker each pixel is than the paper around it, in the colour that shows it best."""
+    bands = np.ascontiguousarray(page.transpose(2, 0, 1))
+    paper = ndimage.grey_closing(bands, size=(1, *2 * [max(bands.shape) // 2 | 1]))
+    return (paper - bands).max(axis=0) / (paper.max(axis=0) + 16)
 
 
 def _main_strokes(ink: np.ndarray, several: np.ndarray) -> np.ndarray:
@@ -91,12 +114,14 @@ def _main_strokes(ink: np.ndarray, several: np.ndarray) -> np.ndarray:
     spans = ndimage.find_objects(labels)
     starts = np.array([[rows.start, columns.start] for rows, columns in spans])
     stops = np.array([[rows.stop, columns.stop] for rows, columns in spans])
+    # What runs out of the picture is likely to be a neighbour.
+    cut_off = (starts == 0).any(axis=1) | (stops == ink.shape).any(axis=1)
+    reaches = np.minimum(np.where(cut_off, 0.15, 0.5), np.sqrt(shares))
     chosen = shares == 1
     for _ in range(5):
         start, stop = starts[chosen].min(axis=0), stops[chosen].max(axis=0)
         gaps = np.maximum(starts - stop, start - stops).max(axis=1)
-        reach = np.minimum(0.4, 0.8 * np.sqrt(shares)) * (stop - start).max()
-        chosen |= (shares > 0.015) & (gaps <= reach)
+        chosen |= (shares > 0.015) & (gaps <= reaches * (stop - start).max())
     return np.append(False, chosen)[labels]
 
 

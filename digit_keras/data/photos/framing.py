@@ -41,7 +41,18 @@ def frame(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:
     width, height = writing.box[2:] - writing.box[:2]
     scale = BOX * ZOOM / max(width, height)
     ink = _resized(writing.ink, width * scale, height * scale)
-    return _framed(ink, SEVERAL) if writing.several > 0.5 else _framed(ink, one_digit=True)
+    if writing.several > 0.8:
+        return _framed(ink, SEVERAL)
+    if (
+        max(width, height) > 0.85 * max(photo.size)
+        and np.ptp(photo.convert("L").getextrema()) > 230
+    ):
+        # In a tight, clean crop, a stroke along the edge looks like ruling, but there is none.
+        whole = _all_ink(photo, writing.dark)
+        found = ink.mean() * width * height / (photo.width * photo.height)
+        if whole is not None and 0.6 < found / whole.mean() < 1:
+            ink = whole
+    return _framed(ink, one_digit=True)
 
 
 def frame_whole(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:

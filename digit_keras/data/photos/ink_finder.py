@@ -16,7 +16,7 @@ LEVELS = 4
 """How often the network halves a picture."""
 LEAK = 0.1
 WIDE, CLOSE = 112, 64
-"""The network knows two views, each with about the area of a square of this side."""
+"""It was trained on two views, each with about the area of a square of this side."""
 
 
 def view_size(aspect: float, side: int) -> tuple[int, int]:
