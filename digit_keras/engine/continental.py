@@ -10,9 +10,9 @@ import numpy as np
 from digit_keras.data.pictures import SIDE
 from digit_keras.engine.styles import styled_digits
 
-SHARE = 0.2
+SHARE = 0.15
 """How many of the 1s, 7s and 9s get a copy."""
-DRAWN_SHARE = 0.007
+DRAWN_SHARE = 0.008
 """How many of each digit are drawn anew, as a share of all the pictures."""
 
 _AXIS = np.arange(SIDE, dtype=np.float32)

@@ -114,8 +114,8 @@ def _main_strokes(ink: np.ndarray, several: np.ndarray) -> np.ndarray:
     spans = ndimage.find_objects(labels)
     starts = np.array([[rows.start, columns.start] for rows, columns in spans])
     stops = np.array([[rows.stop, columns.stop] for rows, columns in spans])
-    # What runs out of the picture is likely to be a neighbour.
-    cut_off = (starts == 0).any(axis=1) | (stops == ink.shape).any(axis=1)
+    # What reaches the edge is likely to be a neighbour.
+    cut_off = np.minimum(starts, ink.shape - stops).min(axis=1) < 0.06 * max(ink.shape)
     reaches = np.minimum(np.where(cut_off, 0.15, 0.5), np.sqrt(shares))
     chosen = shares == 1
     for _ in range(5):
