@@ -12,7 +12,7 @@ from digit_keras.data.photos.masks import bounds
 SURE, DOUBTFUL = 0.85, 0.65
 """Confidences at which the search ends, and below which nothing has been found."""
 _SATURATION = 2.5  # stronger colours part a pen from the ruling that it runs along
-_ODDS = 3  # in favour of ink, since a lost stroke does more harm than a scrap of ruling
+_ODDS = 6  # in favour of ink, since a lost stroke does more harm than a scrap of ruling
 _FAINTEST = 0.035  # of the paper's brightness; anything fainter is a JPEG's banding
 _CLOSER = 96  # the side of the second look, which has room for the paper around a digit
 _TOUCHING = np.ones((3, 3), bool)
@@ -62,8 +62,9 @@ def _look_closer(photo: Image.Image, first: Writing) -> Writing | None:
         closer = _look(photo, around, _CLOSER, first.dark)
         if closer is None:
             return None
-        moved, found = np.abs(closer.box - found.box).max(), closer
-        if moved < 0.2 * length:
+        found = closer
+        # Look again only if the view was far too wide, or cut the writing off.
+        if 0.4 < _length(found.box) / length < 1.15:
             break
     return found
 
@@ -83,7 +84,7 @@ def _look(photo: Image.Image, box: np.ndarray, side: int, dark: bool) -> Writing
     usual = np.average(depth, weights=chance**3)
     if usual < _FAINTEST:
         return None
-    ink = _ODDS * chance / (1 + (_ODDS - 1) * chance) * np.minimum(1, depth / (0.2 * usual))
+    ink = _ODDS * chance / (1 + (_ODDS - 1) * chance) * np.minimum(1, depth / (0.9 * usual))
     if ink.max() < 0.4:
         return None
     mask = ndimage.maximum_filter(_main_strokes(ink, several), 3)
