@@ -133,6 +133,7 @@ def styled_digits(digit: int, count: int, random: np.random.Generator) -> np.nda
     """About `count` pictures of `digit` in MNIST's form, in each of its styles alike."""
     each = round(count / len(STYLES[digit]))
     paths = np.concatenate([pen_paths(style, each, random, _CARE) for style in STYLES[digit]])
+    paths *= np.exp(1j * random.normal(0, 0.12, (len(paths), 1)))  # a camera is held askew
     pen = random.uniform(0.8, 1.4, (len(paths), 1, 1)).astype(np.float32)
     dabs = (paths - paths.mean(axis=1, keepdims=True)).astype(np.complex64)[:, :, None]
     dabs = dabs * (20 - 2 * pen) + SIDE / 2 * (1 + 1j)
