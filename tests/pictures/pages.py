@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 from PIL import Image, ImageDraw
+from scipy import ndimage
 
 from digit_keras.data.photos.framing import frame
 
@@ -63,7 +64,8 @@ def photograph(sheet, *, shadow=0.0, softness=0.01, noise=3, quality=70, seed=0)
 
 
 def likeness(pixels, digit="2"):
-    """The correlation with the same digit in black on a clean page."""
+    """The correlation with the same digit in black on a clean page, forgiving half a pixel."""
     if not pixels.any():
         return 0
-    return np.corrcoef(pixels.ravel(), frame(write(page(), digit)).pixels.ravel())[0, 1]
+    pair = np.array([pixels, frame(write(page(), digit)).pixels], float)
+    return np.corrcoef(ndimage.gaussian_filter(pair, (0, 1, 1)).reshape(2, -1))[0, 1]

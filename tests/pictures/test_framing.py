@@ -88,6 +88,13 @@ SCENES = {
 }
 
 
+def test_a_lost_stroke_or_another_digit_is_not_alike():
+    footless = write(page())
+    footless.paste("white", (0, 144, 240, 200))
+    assert likeness(frame(footless).pixels) < 0.7
+    assert max(likeness(frame(write(page(), digit)).pixels) for digit in "1457") < 0.7
+
+
 @pytest.mark.parametrize("scene", SCENES)
 def test_the_digit_comes_out_as_from_a_clean_page(scene):
     pixels, note = frame(SCENES[scene](write))

@@ -11,6 +11,7 @@ from digit_keras.data.photos.masks import bounds
 
 SURE, DOUBTFUL = 0.85, 0.65
 """Confidences at which the search ends, and below which nothing has been found."""
+DOUBTFUL_IF_LIGHT = 0.77  # a lit patch of an empty page is more common than chalk
 _SATURATION = 2.5  # stronger colours part a pen from the ruling that it runs along
 _ODDS = 6  # in favour of ink, since a lost stroke does more harm than a scrap of ruling
 _FAINTEST = 0.035  # of the paper's brightness; anything fainter is a JPEG's banding
@@ -41,7 +42,8 @@ def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
             found = _look(photo, whole, side, dark)
             if found and (not small or _length(found.box) < 0.35 * max(photo.size)):
                 found = _look_closer(photo, found)
-            if found and found.confidence > (best.confidence if best else DOUBTFUL):
+            least = DOUBTFUL if dark or dark_ink is False else DOUBTFUL_IF_LIGHT
+            if found and found.confidence > max(least, best.confidence if best else 0):
                 best = found
                 if best.confidence > SURE:
                     break

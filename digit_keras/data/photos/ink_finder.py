@@ -72,8 +72,8 @@ def _convolve(x: np.ndarray, weights: Iterator[np.ndarray], stride: int = 1) -> 
     patches = as_strided(
         padded, (*shape, size, size * channels), (stride * down, stride * across, down, deep)
     )
-    product = patches.reshape(shape[0] * shape[1], -1) @ kernel.reshape(-1, len(bias))
-    return (product + bias).reshape(*shape, -1)
+    # One product for each row is too small to wake BLAS's threads, which cost more than they give.
+    return patches.reshape(*shape, -1) @ kernel.reshape(-1, len(bias)) + bias
 
 
 @cache
