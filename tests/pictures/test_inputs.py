@@ -132,7 +132,7 @@ def test_mixed_inputs_keep_their_order_ids_and_originals(tmp_path, digits):
     Image.fromarray(digits[2]).save(tmp_path / "m.png")
     inputs = read_inputs([tmp_path / "t.csv", tmp_path / "m.png", digits[3:], table, write(page())])
     assert list(inputs.pictures.ids) == ["x", "y", str(tmp_path / "m.png"), "4", "5", "x", "y", "8"]
-    assert np.array_equal(inputs.pictures.pixels[[0, 1, 3, 4]], digits[[0, 1, 3, 4]])
+    assert np.array_equal(inputs.pictures.pixels[:5], digits)
     assert np.array_equal(inputs.thumbnail(1), digits[1])
     assert (inputs.thumbnail(7).size, inputs.thumbnail(7).mode) == ((84, 70), "RGB")
 

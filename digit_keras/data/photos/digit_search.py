@@ -42,7 +42,7 @@ def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
             found = _look(photo, whole, side, dark)
             if found and (not small or _length(found.box) < 0.35 * max(photo.size)):
                 found = _look_closer(photo, found)
-            least = DOUBTFUL if dark or dark_ink is False else DOUBTFUL_IF_LIGHT
+            least = DOUBTFUL if dark or dark_ink is False or _is_black(photo) else DOUBTFUL_IF_LIGHT
             if found and found.confidence > max(least, best.confidence if best else 0):
                 best = found
                 if best.confidence > SURE:
@@ -126,6 +126,10 @@ def _main_strokes(ink: np.ndarray, several: np.ndarray) -> np.ndarray:
         gaps = np.maximum(starts - stop, start - stops).max(axis=1)
         chosen |= (shares > 0.015) & (gaps <= reaches * (stop - start).max())
     return np.append(False, chosen)[labels]
+
+
+def _is_black(photo: Image.Image) -> bool:
+    return bool(np.median(np.asarray(photo.resize((8, 8), Image.Resampling.NEAREST))) < 24)
 
 
 def _length(box: np.ndarray) -> float:
