@@ -23,6 +23,11 @@ STYLES = {
         "05 33 60, 60 69",
         "23 60, 60 59",
         "08 50, 50 69",
+        "17 45 61, 60 65 79",
+        "15 60, 60 59, 39 79",
+        "34 60, 60 69",
+        "33 60, 60 48, 29 87",
+        "34 24, 24 50, 50 59",
         "24 43 60, 60 49, 19 48 88",
         "23 50, 50 59, 19 99",
         "32 50, 50 59, 29 89",
@@ -31,6 +36,7 @@ STYLES = {
     ],
     2: [
         "12 40 71 73 46 09, 09 48 99",
+        "11 50 72 19, 19 99",
         "12 40 71 74 47 19 08 27 58 89 98",
         "34 12 40 71 74 47 19, 19 48 99",
         "11 40 72 55 28, 28 59 88",
@@ -49,6 +55,8 @@ STYLES = {
         "40 06, 06 45 75, 71 79",
         "50 17, 17 97, 65 69",
         "10 05, 05 85, 80 89",
+        "50 14 16 46 85, 73 59",
+        "30 16, 16 75, 74 69",
         "40 15 26 65 82 71 63 59",
     ],
     5: [
@@ -59,10 +67,13 @@ STYLES = {
         "20 15, 15 44 76 68 49, 20 80",
         "20 16, 16 44 85 88 59 28, 20 80",
         "30 14, 14 54 86 68 29 07, 10 90",
+        "20 15, 15 44 75 87 59 38 47, 20 80",
+        "20 07, 07 35 65 87 79 49, 20 80",
     ],
     6: [
         "70 32 16 28 59 87 65 36 17",
         "60 23 17 49 77 65 26",
+        "50 24 28 59 87 65 47 59",
         "81 50 22 16 39 78 85 54 26 08",
     ],
     7: [
@@ -70,6 +81,7 @@ STYLES = {
         "12 10, 10 80, 80 49, 25 85",
         "03 20, 20 41 80, 80 49, 25 85",
         "11 70, 70 69, 35 95",
+        "13 20, 20 70, 70 69, 45 85",
         "20 31 70, 70 49, 36 75",
         "30 12 33 71, 71 65 49, 37 76",
         "00 70, 70 64 59, 14 94",
@@ -78,6 +90,7 @@ STYLES = {
     8: [
         "71 40 11 23 66 78 49 18 26 63 81",
         "60 30 22 55 68 49 28 45 80",
+        "20 43 67 49 17 44 71 50 21",
         "44 22 40 72 44 17 49 77 44",
         "50 31 44 77 59 28 45 61 40",
     ],
@@ -93,7 +106,7 @@ STYLES = {
 }
 DABS = 64
 """How many points are taken along a digit's strokes."""
-_CARE = -0.25
+_CARE = -0.1
 
 
 def pen_paths(style: str, count: int, random: np.random.Generator, care: float) -> np.ndarray:
@@ -120,6 +133,7 @@ def styled_digits(digit: int, count: int, random: np.random.Generator) -> np.nda
     """About `count` pictures of `digit` in MNIST's form, in each of its styles alike."""
     each = round(count / len(STYLES[digit]))
     paths = np.concatenate([pen_paths(style, each, random, _CARE) for style in STYLES[digit]])
+    paths *= np.exp(1j * random.normal(0, 0.12, (len(paths), 1)))  # a camera is held askew
     pen = random.uniform(0.8, 1.4, (len(paths), 1, 1)).astype(np.float32)
     dabs = (paths - paths.mean(axis=1, keepdims=True)).astype(np.complex64)[:, :, None]
     dabs = dabs * (20 - 2 * pen) + SIDE / 2 * (1 + 1j)
