@@ -50,9 +50,9 @@ def simple_method(path: Path) -> np.ndarray:
     return np.asarray(page)
 
 
-def held_out(paths: list[Path], writers: str) -> np.ndarray:
-    """The files whose names start with a letter of `writers`; if none do, every second file."""
-    chosen = np.array([path.name[0] in writers for path in paths])
+def held_out(paths: list[Path], prefixes: list[str]) -> np.ndarray:
+    """The files whose names start with one of `prefixes`; if none do, every second file."""
+    chosen = np.array([path.name.startswith(tuple(prefixes)) for path in paths])
     return chosen if chosen.any() else np.arange(len(paths)) % 2 == 1
 
 
@@ -64,7 +64,7 @@ def read(paths: list[Path]) -> tuple[np.ndarray, np.ndarray, float]:
     return np.array(pixels), np.array(notes), 1000 * (time.process_time() - started) / len(paths)
 
 
-def score_digits(folder: Path, models: list[Predict], writers: str) -> dict[str, object]:
+def score_digits(folder: Path, models: list[Predict], prefixes: list[str]) -> dict[str, object]:
     paths = sorted(folder.glob("[0-9]/*"))
     labels = np.array([int(path.parent.name) for path in paths])
     pixels, notes, milliseconds = read(paths)
@@ -76,7 +76,7 @@ def score_digits(folder: Path, models: list[Predict], writers: str) -> dict[str,
         "ours %": 100 * right.mean(),
         "least %": 100 * right.mean(axis=1).min(),
         "most %": 100 * right.mean(axis=1).max(),
-        "held out %": 100 * right[:, held_out(paths, writers)].mean(),
+        "held out %": 100 * right[:, held_out(paths, prefixes)].mean(),
         "simple %": 100 * np.mean([model(simple).argmax(axis=1) == labels for model in models]),
         "CPU ms each": milliseconds,
     }
@@ -94,13 +94,13 @@ def score_numbers(folder: Path, models: list[Predict]) -> dict[str, object]:
     }
 
 
-def main(runs: list[Path], digits: list[Path], numbers: list[Path], writers: str) -> None:
+def main(runs: list[Path], digits: list[Path], numbers: list[Path], prefixes: list[str]) -> None:
     load_keras()
     from digit_keras.engine.inference import open_model, predictor
 
     models = [predictor(open_model(RunFolder(run))) for run in runs]
     for rows in (
-        [score_digits(folder, models, writers) for folder in digits],
+        [score_digits(folder, models, prefixes) for folder in digits],
         [score_numbers(folder, models) for folder in numbers],
     ):
         if rows:
@@ -112,5 +112,7 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=Path, nargs="+", required=True)
     parser.add_argument("--digits", type=Path, nargs="+", default=[])
     parser.add_argument("--numbers", type=Path, nargs="+", default=[])
-    parser.add_argument("--writers", default="", help="the first letters of held-out files' names")
+    parser.add_argument(
+        "--held-out", dest="prefixes", nargs="+", default=[], help="how their names start"
+    )
     main(**vars(parser.parse_args()))

@@ -61,7 +61,9 @@ def _look_closer(photo: Image.Image, first: Writing) -> Writing | None:
         half = np.maximum(0.5 * (found.box[2:] - found.box[:2]) + 0.45 * length, 0.9 * length)
         centre = (found.box[:2] + found.box[2:]) / 2
         around = np.concatenate([centre - half, centre + half]).clip(0, 2 * photo.size)
-        closer = _look(photo, around, _CLOSER, first.dark)
+        # Where the photo ends close to the digit, the view shrinks so that the digit does not grow.
+        share = np.sqrt(np.prod(around[2:] - around[:2]) / np.prod(2 * half))
+        closer = _look(photo, around, max(CLOSE, round(_CLOSER * share)), first.dark)
         if closer is None:
             return None
         found = closer
