@@ -15,6 +15,7 @@ DOUBTFUL_IF_LIGHT = 0.77  # a lit patch of an empty page is more common than cha
 _SATURATION = 2.5  # stronger colours part a pen from the ruling that it runs along
 _ODDS = 6  # in favour of ink, since a lost stroke does more harm than a scrap of ruling
 _FAINTEST = 0.035  # of the paper's brightness; anything fainter is a JPEG's banding
+_LARGE = 0.25  # of the photo's side; writing that long may be part of a digit that fills it
 _CLOSER = 96  # the side of the second look, which has room for the paper around a digit
 _TOUCHING = np.ones((3, 3), bool)
 
@@ -40,6 +41,8 @@ def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
         best = None
         for dark in (True, False) if dark_ink is None else (dark_ink,):
             found = _look(photo, whole, side, dark)
+            if found and not small and _length(found.box) > _LARGE * max(photo.size):
+                found = _whole_of(found, _look(photo, whole, CLOSE, dark))
             if found and (not small or _length(found.box) < 0.35 * max(photo.size)):
                 found = _look_closer(photo, found)
             least = DOUBTFUL if dark or dark_ink is False or _is_black(photo) else DOUBTFUL_IF_LIGHT
@@ -50,6 +53,13 @@ def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
         if best:
             return best
     return None
+
+
+def _whole_of(found: Writing, coarse: Writing | None) -> Writing:
+    """A digit that fills the photo is too large for the wide view, which may find only its loop."""
+    if coarse is None or coarse.confidence < found.confidence - 0.1:
+        return found
+    return coarse if _length(coarse.box) > 1.15 * _length(found.box) else found
 
 
 def _look_closer(photo: Image.Image, first: Writing) -> Writing | None:
