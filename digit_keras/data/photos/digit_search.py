@@ -76,6 +76,8 @@ def _look_closer(photo: Image.Image, first: Writing) -> Writing | None:
         closer = _look(photo, around, max(CLOSE, round(_CLOSER * share)), first.dark)
         if closer is None:
             return None
+        if (around == [0, 0, *photo.size]).all():  # the same view, so no new cause for doubt
+            closer = closer._replace(confidence=max(closer.confidence, found.confidence))
         found = closer
         # Look again only if the view was far too wide, or cut the writing off.
         if 0.4 < _length(found.box) / length < 1.15:
