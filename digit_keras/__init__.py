@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import wrapt
 
+from digit_keras.environment import ask_for_onednn, load_keras
+
 if TYPE_CHECKING:
     from digit_keras import models as models
     from digit_keras import notebook as notebook
@@ -57,13 +59,16 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name in _KERAS_PARTS:
-        import_module(f"{__name__}.environment").load_keras()
+        load_keras()
     module = import_module(f"{__name__}.{_HOMES[name]}")
     return module if name == _HOMES[name] else getattr(module, name)
 
 
 def __dir__() -> list[str]:
     return __all__
+
+
+ask_for_onednn()
 
 
 @wrapt.when_imported("keras")

@@ -12,6 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+ONEDNN_SWITCH = "TF_ENABLE_ONEDNN_OPTS"
 _REPORTED = ("digit-keras", "keras", "tensorflow", "jax", "torch", "numpy", "pandas")
 
 
@@ -52,6 +53,12 @@ def retracing_unreported() -> Iterator[None]:
         logging.getLogger("tensorflow").removeFilter(is_news)
 
 
+def ask_for_onednn() -> None:
+    """TensorFlow leaves its fast kernels off without AVX-512. It reads this as it is imported."""
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        os.environ.setdefault(ONEDNN_SWITCH, "1")
+
+
 def load_keras() -> None:
     """Import Keras without TensorFlow's start-up lines. Call before importing what uses Keras."""
     if "keras" in sys.modules:
@@ -73,6 +80,9 @@ def _cpu_fact(name: str) -> str:
 
 
 def cpu_has_bfloat16() -> bool:
+    """Whether it has those instructions, and oneDNN is allowed them."""
+    if not re.search("ALL|DEFAULT|16|AMX|AVX10", os.getenv("ONEDNN_MAX_CPU_ISA", "ALL"), re.I):
+        return False
     return not {"avx512_bf16", "amx_bf16"}.isdisjoint(_cpu_fact("flags").split())
 
 

@@ -1,13 +1,23 @@
 """Finding the device to train on, which `keras.ops` leaves to each backend."""
 
+import os
+import sys
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import keras
 
-from digit_keras.environment import cpu_has_bfloat16, native_output_hidden
+from digit_keras.environment import ONEDNN_SWITCH, cpu_has_bfloat16, native_output_hidden
 from digit_keras.errors import SettingError
+from digit_keras.files import tell
+
+_TOO_LATE_FOR_ONEDNN = (
+    "Keras was imported before digit_keras, so TensorFlow left its fast kernels (oneDNN) off on "
+    "this processor, and training takes up to twice as long. Put `import digit_keras` above "
+    "`import keras` and `import tensorflow`, and restart Python or the notebook's kernel."
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,8 @@ def find_device(choice: str) -> Device:
             f"device is 'gpu', but {backend} finds no GPU. Use device 'auto', "
             "or install the CUDA libraries with digit_keras's `gpu` extra."
         )
-    return Device("cpu", "CPU", "bfloat16" if _cpu_gains_from_bfloat16() else "float32")
+    # Without oneDNN, bfloat16 is far slower.
+    return Device("cpu", "CPU", "bfloat16" if cpu_has_bfloat16() and _has_onednn() else "float32")
 
 
 def gpus() -> list[tuple[str, int]]:
@@ -79,10 +90,18 @@ def _torch_gpus() -> list[tuple[str, int]]:
 _GPU_FINDERS = {"tensorflow": _tensorflow_gpus, "jax": _jax_gpus, "torch": _torch_gpus}
 
 
-def _cpu_gains_from_bfloat16() -> bool:
+def _has_onednn() -> bool:
     if keras.backend.backend() != "tensorflow":
         return False
-    # Without oneDNN, which only this private function tells of, bfloat16 is far slower.
+    # Only this private function tells of it.
     from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
-    return cpu_has_bfloat16() and bool(IsMklEnabled())
+    return bool(IsMklEnabled())
+
+
+@cache
+def advise_once_on_onednn() -> None:
+    """We ask for it as we are imported, which is too late if TensorFlow came first."""
+    asked = keras.backend.backend() == "tensorflow" and os.environ.get(ONEDNN_SWITCH) == "1"
+    if asked and sys.platform != "darwin" and not _has_onednn():
+        tell([_TOO_LATE_FOR_ONEDNN])
