@@ -25,7 +25,7 @@ InvertOption = Annotated[str | None, typer.Option(help=SETTINGS["invert"], metav
 TransposeOption = Annotated[str | None, typer.Option(help=SETTINGS["transpose"], metavar="")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a file of your own")]
 
-_SWITCHES = ("balance", "tta", "invert", "transpose")
+_SWITCHES = ("balance", "tta", "pseudo-labels", "invert", "transpose")
 
 
 def with_settings(command: Command) -> Command:

@@ -21,6 +21,7 @@ _PRECISIONS = ("auto", "float32", "bfloat16", "float16")
 # A fine-tuned run takes these from its parent, unless they are given.
 _INHERITED = {"arch": "fast", "members": 1}
 _KERAS_BATCH_SIZE = 32
+_NOT_MUON: dict[str, Any] = {"first_layer_batch": 0, "first_layer_rate": 1}
 
 
 def _is_keras(value: object, kind: str) -> bool:
@@ -121,6 +122,9 @@ class Config:
     )
     folds: int = _setting(0, whole(2, 100, or_zero=True), "K-fold cross-validation")
     tta: bool | None = _setting(None, flag, "Average over shifted copies of each picture")
+    pseudo_labels: bool = _setting(
+        False, flag, "Train again, with the confident guesses for the test pictures"
+    )
     start_from: str | PathLike[str] | None = _setting(
         None, converters.path, "A run folder to fine-tune"
     )
@@ -172,19 +176,19 @@ class Config:
         return given | ({"loss": self.loss} if self.loss else {})
 
     def recipe_for(
-        self, pictures: int | None = None, ink: float = 0, *, fine_tuning: bool = False
+        self, pictures: int | None = None, shading: float = 0, *, fine_tuning: bool = False
     ) -> Recipe:
-        """The recipe, fitted to the number of pictures and their ink, under the user's choices."""
+        """The recipe, fitted to the pictures' number and shading, under the user's choices."""
         own, arch = self.keras_objects, None if self.start_from else self.arch
         recipe = self.recipe
         if isinstance(recipe, str):
             recipe = recipes.named_recipe(recipe, arch if isinstance(arch, str) else None)
         if self.optimizer in LEARNING_RATES and self.optimizer != recipe.optimizer:
-            recipe = replace(recipe, optimizer=self.optimizer, learning_rate=None)
+            recipe = replace(recipe, optimizer=self.optimizer, learning_rate=None, **_NOT_MUON)
         if self.recipe == "tuned":
             recipe = recipes.for_fine_tuning(recipe) if fine_tuning else recipe
             if pictures:
-                recipe = recipes.sized_for(recipes.suited_to(recipe, ink), pictures)
+                recipe = recipes.sized_for(recipes.suited_to(recipe, shading), pictures)
             if "optimizer" in own:  # Its rate was chosen for as many steps as `fit` takes.
                 recipe = replace(recipe, batch_size=_KERAS_BATCH_SIZE)
 
@@ -194,7 +198,7 @@ class Config:
             changes |= {"first_weights": "as built"}
         if "optimizer" in own:
             changes |= {"optimizer": None, "learning_rate": None, "anneal": False}
-            changes |= {"weight_decay": 0, "hard_share": 0}
+            changes |= {"weight_decay": 0, "hard_share": 0, **_NOT_MUON}
         elif recipe.optimizer is None:
             raise SettingError("This recipe names no optimizer. Give one as the setting optimizer.")
         elif recipe.learning_rate is None:

@@ -88,14 +88,14 @@ def fast(classes: int = 10) -> keras.Sequential:
 
 
 def best(classes: int = 10) -> keras.Sequential:
-    """The most accurate: four wide convolutions."""
+    """The most accurate: four convolutions."""
     return _classifier(
         "best",
         classes,
         _standardise(),
-        _conv(48, 6, strides=2),
-        _conv(96, 3),
-        *_pooled_conv(96, 3),
-        _conv(192, 3),
+        _conv(32, 6, strides=2),
+        _conv(64, 3),
+        *_pooled_conv(64, 3),
+        _conv(128, 3),
         Flatten(),
     )

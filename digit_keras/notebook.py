@@ -14,7 +14,7 @@ from digit_keras.files import write_text
 
 _INJECTED_CELL = "# Parameters\n"
 # A notebook may well have an array of labels, or NumPy's functions of these names.
-_EVERYDAY_NAMES = {"labels", "invert", "transpose"}
+_EVERYDAY_NAMES = {"labels", "pseudo_labels", "invert", "transpose"}
 _PAPERMILLS_OWN = ("PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH")
 
 

@@ -29,6 +29,8 @@ class Muon(keras.optimizers.Optimizer):
         use_ema: End `fit` with a moving average of the latest weights, which is about as good as
             lowering the rate. So the model then scores higher than its last epoch's logs say. By
             default it is on, unless the rate is a schedule.
+        first_rate: The share of the rate that the first kernel gets. It has few inputs, so an
+            orthogonal step moves each of its weights further.
         **kwargs: Those of every Keras optimiser, such as `clipnorm`.
 
     Example:
@@ -43,13 +45,14 @@ class Muon(keras.optimizers.Optimizer):
         weight_decay: float | None = 0.05,
         use_ema: bool | None = None,
         name: str = "muon",
+        first_rate: float = 1,
         **kwargs: Any,
     ) -> None:
         use_ema = not callable(learning_rate) if use_ema is None else use_ema
         super().__init__(
             learning_rate, weight_decay=weight_decay, use_ema=use_ema, name=name, **kwargs
         )
-        self.momentum = momentum
+        self.momentum, self.first_rate = momentum, first_rate
 
     def build(self, variables: list[keras.Variable]) -> None:
         if self.built:
@@ -74,7 +77,8 @@ class Muon(keras.optimizers.Optimizer):
     def _muon(self, gradient: Tensor, index: int) -> Tensor:
         momentum = self.momentum * self._momentums[index] + gradient
         self.assign(self._momentums[index], momentum)
-        return orthogonalise(gradient + self.momentum * momentum)
+        step = orthogonalise(gradient + self.momentum * momentum)
+        return self.first_rate * step if index == self._orthogonalised[0] else step
 
     def _adam(self, gradient: Tensor, index: int) -> Tensor:
         mean = _BETA_1 * self._momentums[index] + (1 - _BETA_1) * gradient
@@ -98,7 +102,7 @@ class Muon(keras.optimizers.Optimizer):
         return orthogonalised and super()._use_weight_decay(variable)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"momentum": self.momentum}
+        return super().get_config() | {"momentum": self.momentum, "first_rate": self.first_rate}
 
 
 def orthogonalise(kernel: Tensor) -> Tensor:

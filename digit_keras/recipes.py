@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from digit_keras import converters
 from digit_keras.converters import Converter
 
 TUNED_ON_PICTURES = 60_000
-_MOST_INK_IN_WRITING = 0.23  # mean brightness: MNIST has 0.13, Fashion-MNIST 0.29
+_WIDEST_MINING = 0.2
+_FULL_SHADING = 0.07  # MNIST has none, and Fashion-MNIST 0.08
 
 LEARNING_RATES = {"muon": 0.1, "adam": 0.005, "sgd": 0.5}
 """Each optimiser's default peak rate."""
@@ -22,8 +24,9 @@ CHECKS: dict[str, Converter] = {
         lambda x: 0 <= x <= 5, "a strength from 0 (off) to 5, such as 0.6, or a Keras layer"
     ),
     "copies": converters.whole(1, 100),
+    "first_layer_batch": converters.whole(0, 65_536),
     "first_weights": converters.choice(("as built", "uniform", "zero head", "whitened")),
-    **dict.fromkeys(["learning_rate", "temperature"], converters.positive),
+    **dict.fromkeys(["learning_rate", "first_layer_rate", "temperature"], converters.positive),
     **dict.fromkeys(["weight_decay", *WARP_AMOUNTS], converters.not_negative),
     **dict.fromkeys(["validation", "label_smoothing", "hard_share", "fade"], converters.share),
     **dict.fromkeys(
@@ -37,7 +40,7 @@ CHECKS: dict[str, Converter] = {
 class Recipe:
     """The numbers of a training. `dk.train(recipe=...)` follows one as it is, at any size of data.
 
-    The defaults are what the tuned recipes share. Settings of the same name lie on top.
+    The defaults suit most small networks. Settings of the same name lie on top.
 
     Attributes:
         epochs: How long to train; may be a fraction.
@@ -58,6 +61,9 @@ class Recipe:
             curled 9s, and digits drawn in other countries' styles.
         first_weights: For our architectures: "as built", "uniform", "zero head", or "whitened",
             which also fits the first filters to the data. Your own model keeps its weights.
+        first_layer_batch: A first convolution learns from only this many pictures of each batch,
+            which spares up to a third of a step. 0 is all of them.
+        first_layer_rate: The share of Muon's rate that the first kernel gets.
         keep_best: Keep the weights with the lowest validation loss, not the last.
         low_precision: Compute in 16 bits where the device gains from it.
         validation: The share of the pictures held out.
@@ -88,6 +94,8 @@ class Recipe:
     copies: int = 1
     continental: bool = False
     first_weights: Literal["as built", "uniform", "zero head", "whitened"] = "whitened"
+    first_layer_batch: int = 0
+    first_layer_rate: float = 1
     keep_best: bool = False
     low_precision: bool = True
     validation: float = 0.1
@@ -137,14 +145,18 @@ _CLASSIC_MLP = replace(
     validation=1 / 21,
 )
 
+_quick = partial(Recipe, first_layer_batch=64, first_layer_rate=0.4, hard_share=0.08)
+
 TUNED = {
     "mlp": Recipe(learning_rate=0.5, augment=0.3, first_weights="zero head"),
-    "small": Recipe(epochs=2.2, temperature=0.34),
-    "medium": Recipe(),
-    "big": Recipe(),
-    "tiny": Recipe(epochs=1.25, augment=0),
-    "fast": Recipe(epochs=1.36, continental=True),
-    "best": Recipe(epochs=14, learning_rate=0.05, augment=1, tta=True, hard_share=0.12),
+    "small": _quick(epochs=2.2, temperature=0.34),
+    "medium": _quick(),
+    "big": _quick(epochs=2, temperature=0.41),
+    "tiny": _quick(epochs=1.2, augment=0),
+    "fast": _quick(epochs=1.25, continental=True),
+    "best": _quick(
+        epochs=14, learning_rate=0.04, augment=1.1, hard_share=0.2, continental=True, tta=True
+    ),
 }
 ARCHITECTURES = tuple(TUNED)
 RECIPES = ("tuned", "classic")
@@ -156,7 +168,7 @@ def named_recipe(name: str, arch: str | None) -> Recipe:
     """The recipe called `name` for one of our architectures, or for any other (None)."""
     if name == "classic":
         return _CLASSIC_MLP if arch == "mlp" else _CLASSIC
-    return TUNED[arch] if arch else Recipe(batch_size=128)
+    return TUNED[arch] if arch else _quick(batch_size=128)
 
 
 def for_fine_tuning(recipe: Recipe) -> Recipe:
@@ -166,7 +178,7 @@ def for_fine_tuning(recipe: Recipe) -> Recipe:
 
 
 def sized_for(recipe: Recipe, pictures: int) -> Recipe:
-    """Fewer pictures get more epochs, smaller batches and a stronger warp.
+    """Fewer pictures get more epochs, smaller batches, wider mining and a stronger warp.
 
     More pictures get fewer epochs, but every one is seen.
     """
@@ -177,12 +189,15 @@ def sized_for(recipe: Recipe, pictures: int) -> Recipe:
         recipe,
         epochs=round(min(epochs, 100_000), 2),
         batch_size=recipe.batch_size >> halvings,
+        hard_share=round(min(recipe.hard_share * max(scarcity, 1) ** 0.35, _WIDEST_MINING), 2),
         augment=round(recipe.augment * min(scarcity, 100) ** 0.1, 2),
     )
 
 
-def suited_to(recipe: Recipe, ink: float) -> Recipe:
-    """Pictures too full of ink to be writing take longer to learn, and warps blur their texture."""
-    if ink <= _MOST_INK_IN_WRITING:
-        return recipe
-    return replace(recipe, epochs=3 * recipe.epochs, augment=recipe.augment / 3)
+def suited_to(recipe: Recipe, shading: float) -> Recipe:
+    """Shaded pictures take longer to learn than strokes do, and warps blur their texture.
+
+    `shading` is as `data.shading.shaded_share` measures it. The change comes by degrees.
+    """
+    factor = 3 ** round(min(shading / _FULL_SHADING, 1), 1)
+    return replace(recipe, epochs=factor * recipe.epochs, augment=recipe.augment / factor)

@@ -144,6 +144,7 @@ def make_run(
             "scores": dict.fromkeys(rows)
             | {k: metrics.score(labels[v], probabilities[v]) for k, v in labelled.items()},
             "scores_before": None,
+            "wrong_labels": None,
             **record,
         }
     )

@@ -26,6 +26,7 @@ def findings(run: Results) -> list[Finding]:
     """What the checks found, gravest first."""
     checks = [
         _chance_level,
+        _wrong_labels,
         _worse_than_before,
         _overfitting,
         _still_improving,
@@ -50,6 +51,18 @@ def _chance_level(run: Results) -> Finding | None:
         "No better than guessing",
         f"Always answering {pictures.idxmax()} would score {commonest:.1%}. Check that the labels "
         "belong to their pictures, then try more epochs or a lower learning_rate.",
+    )
+
+
+def _wrong_labels(run: Results) -> Finding | None:
+    if not (estimate := run.record["wrong_labels"]):
+        return None
+    low, high = estimate["interval"]
+    return Finding(
+        "Many labels look wrong",
+        f"About {estimate['share']:.0%} of the labels in data ({low:.0%} to {high:.0%}) differ "
+        "from the guess even where the model is surest. A score on such labels understates the "
+        "model. Check how they were made, and whether the pictures tell the classes apart.",
     )
 
 

@@ -19,6 +19,10 @@ from digit_keras.records.run_folder import HISTORY_COLUMNS, RunFolder
 from digit_keras.records.schema import FORMAT, DataRecord, Manifest, RunRecord
 from digit_keras.records.submission import form_of, write_submission
 
+_PSEUDO_LABELS = (
+    "Part of this blend trained on its own guesses for the test pictures (pseudo_labels), so a "
+    "test score holds for those very pictures."
+)
 _NO_VALIDATION = (
     "The runs held out different validation pictures, so the blend has no validation score: each "
     "picture may have been trained on by one of them."
@@ -37,6 +41,8 @@ def blend_runs(sources: Sequence[RunFolder], config: Config) -> RunFolder:
     predictions, probabilities = _averaged(tables, classes)
     manifest = _manifest(sources, records, config, predictions)
     manifest["notes"] = [] if shared else [_NO_VALIDATION]
+    if manifest["config"]["pseudo_labels"]:
+        manifest["notes"].append(_PSEUDO_LABELS)
 
     with locked_folder(manifest, lambda folder: other_model(manifest, folder)) as folder:
         if folder.is_done:
@@ -75,6 +81,7 @@ def blend_runs(sources: Sequence[RunFolder], config: Config) -> RunFolder:
                 "calibration": {"temperature": 1, "fitted": False},
                 "scores": split_scores(predictions, probabilities, classes),
                 "scores_before": None,
+                "wrong_labels": None,
                 "members": [member for record in records for member in record["members"]],
                 "images_per_second": None,
                 "resumed_from_step": 0,
@@ -152,6 +159,7 @@ def _manifest(
         "members": sum(len(record["members"]) for record in records),
         "folds": min(record["config"]["folds"] for record in records),
         "tta": all(record["config"]["tta"] for record in records),
+        "pseudo_labels": any(record["config"]["pseudo_labels"] for record in records),
         "run_name": config.run_name,
         "reports_dir": config.reports_dir,
     }

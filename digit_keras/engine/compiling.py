@@ -100,8 +100,9 @@ def optimizer_of(recipe: Recipe, steps: int | None) -> keras.Optimizer:
     decay = recipe.weight_decay or None
     if recipe.optimizer == "sgd":
         return keras.optimizers.SGD(rate, _SGD_MOMENTUM, weight_decay=decay)
-    kind = Muon if recipe.optimizer == "muon" else keras.optimizers.Adam
-    return kind(rate, weight_decay=decay, use_ema=False)
+    if recipe.optimizer == "adam":
+        return keras.optimizers.Adam(rate, weight_decay=decay)
+    return Muon(rate, weight_decay=decay, use_ema=False, first_rate=recipe.first_layer_rate)
 
 
 def _loss_of(recipe: Recipe, interface: Interface, outputs: int) -> keras.Loss:

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import softmax
 
 from digit_keras.analysis.calibration import fit_temperature
+from digit_keras.analysis.label_noise import wrong_label_share
 from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.data.identity import merged_seen, seen_record
 from digit_keras.data.pictures import as_inputs
 from digit_keras.engine import probes
 from digit_keras.engine.fitting import augmentation_layer, new_member
-from digit_keras.engine.inference import open_prepared_model, predictor, save_model
+from digit_keras.engine.inference import Predict, open_prepared_model, predictor, save_model
 from digit_keras.engine.jobs import Job
 from digit_keras.engine.plan import Plan
 from digit_keras.errors import TrainingError
@@ -29,10 +30,10 @@ from digit_keras.network.devices import find_device
 from digit_keras.network.surgery import without_augmentation
 from digit_keras.records.checkpoint import Checkpoint
 from digit_keras.records.run_folder import RunFolder
-from digit_keras.records.schema import Outcome
+from digit_keras.records.schema import Outcome, WrongLabels
 from digit_keras.records.submission import write_submission
 
-_AUGMENTED_SHOWN = 10
+_AUGMENTED_SHOWN, _LABELS_CHECKED = 10, 1000
 
 
 def evaluate_trained(
@@ -40,10 +41,15 @@ def evaluate_trained(
 ) -> tuple[list[Member], Outcome]:
     """`evaluate`, for the weights that the jobs arrived at."""
     with find_device("cpu" if plan.config.device == "cpu" else "auto").scope():
-        members = list(map(new_member, jobs))
-        for member, result in zip(members, trained, strict=True):
-            member.network.set_weights(result.weights)
+        members = trained_members(jobs, trained)
         return members, evaluate(plan, members, folder, _augmented_examples(plan, jobs[0]))
+
+
+def trained_members(jobs: Sequence[Job], trained: Sequence[Checkpoint]) -> list[Member]:
+    members = list(map(new_member, jobs))
+    for member, result in zip(members, trained, strict=True):
+        member.network.set_weights(result.weights)
+    return members
 
 
 def evaluate(
@@ -101,7 +107,17 @@ def evaluate(
         "calibration": {"temperature": temperature, "fitted": fitted is not None},
         "scores": split_scores(predictions, probabilities, classes),
         "scores_before": before,
+        "wrong_labels": _wrong_labels(plan, held_out, logits_of),
     }
+
+
+def _wrong_labels(plan: Plan, held_out: np.ndarray, logits_of: Predict) -> WrongLabels | None:
+    """A model learns some wrong labels by heart, so pictures that were held out speak first."""
+    classes, pool, rows = plan.dataset.classes, plan.split.pool, plan.split.parts[0][0]
+    if estimate := wrong_label_share(plan.validation.class_numbers(classes), held_out):
+        return estimate
+    sample = pool.take(np.random.default_rng(0).permutation(rows)[:_LABELS_CHECKED])
+    return wrong_label_share(sample.class_numbers(classes), logits_of(sample.pixels))
 
 
 def _out_of_fold(plan: Plan, members: Sequence[Member]) -> np.ndarray:

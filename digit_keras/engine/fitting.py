@@ -24,9 +24,10 @@ from digit_keras.input_pipeline import Augmentation, Examples
 from digit_keras.layers import RandomWarp
 from digit_keras.network import structure
 from digit_keras.network.assembly import Member
-from digit_keras.network.devices import find_device
+from digit_keras.network.devices import advise_once_on_onednn, find_device
 from digit_keras.network.first_weights import set_first_weights
 from digit_keras.network.interface import Interface, Tensor
+from digit_keras.network.stem import learn_first_filters_from
 from digit_keras.optimizers import OneCycle
 from digit_keras.recipes import WARP_AMOUNTS
 from digit_keras.records.checkpoint import Checkpoint
@@ -44,8 +45,14 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
     if state.finished:
         return state
     recipe, device = job.recipe, find_device(job.device)
+    if device.kind == "cpu":
+        advise_once_on_onednn()
     pixels, labels = _training_pictures(job, pool)
-    sampler = Sampler(recipe, labels, job.seed, balance=job.balance)
+    given = len(labels)
+    if recipe.continental and are_western_digits(pixels, labels, job.classes):
+        made = continental_digits(pixels, labels, job.seed)
+        pixels, labels = map(np.concatenate, zip((pixels, labels), made, strict=True))
+    sampler = Sampler(recipe, labels, job.seed, balance=job.balance, made=len(labels) - given)
     timing = _timing(job, sampler)
     state.steps = timing.steps
     if state.step:
@@ -60,6 +67,8 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
             structure.fit_value_ranges(model, interface.inputs(keras.ops.ones((1, *INPUT_SHAPE))))
             structure.keep_outputs_alive(model)
         structure.keep_statistics_fresh(model, timing.steps)
+        if 0 < recipe.first_layer_batch < sampler.batch_size:
+            learn_first_filters_from(recipe.first_layer_batch, model)
         precision = compiling.choose_precision(model, job, device)
         augment = augmentation_layer(job) if sampler.augments else None
         targets, sample_losses = compiling.compile_member(
@@ -110,12 +119,12 @@ def augmentation_layer(job: Job) -> keras.Layer:
 
 def _training_pictures(job: Job, pool: Pool) -> Pool:
     everything = len(job.train_rows) == len(pool[1])
-    rows = slice(None) if everything else job.train_rows  # a slice copies nothing
+    rows = slice(len(pool[1])) if everything else job.train_rows  # a slice copies nothing
     pixels, labels = pool[0][rows], pool[1][rows]
-    if not (job.recipe.continental and are_western_digits(pixels, labels, job.classes)):
-        return pixels, labels
-    added, digits = continental_digits(pixels, labels, job.seed)
-    return np.concatenate([pixels, added]), np.concatenate([labels, digits])
+    if job.guesses:
+        pixels = np.concatenate([pixels, pool[0][job.guesses.rows]])
+        labels = np.concatenate([labels, job.guesses.labels])
+    return pixels, labels
 
 
 def _timing(job: Job, sampler: Sampler) -> Timing:

@@ -14,9 +14,16 @@ if TYPE_CHECKING:
     from digit_keras.network.own_code import Serialised
 
 Pool = tuple[np.ndarray, np.ndarray]
-"""The pixels and class numbers that all the jobs draw on."""
+"""The pixels and class numbers that all the jobs draw on. Pictures without labels come last."""
 OnProgress = Callable[[float, float | None], None]
 """Takes the share of a job that is done, and its latest loss."""
+
+
+class Guesses(NamedTuple):
+    """Rows of the pool that have no label, and the class numbers that were guessed for them."""
+
+    rows: np.ndarray
+    labels: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,6 +34,8 @@ class Job:
     seed: int
     train_rows: np.ndarray
     validation_rows: np.ndarray
+    guesses: Guesses | None = None
+    """More pictures to train on."""
     fold: int | None = None
     balance: bool = False
     device: str = "auto"

@@ -7,16 +7,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from digit_keras.config import Config
 from digit_keras.engine.executors import KERAS_LOCK, connect, fit_all
 from digit_keras.engine.identity import differences
-from digit_keras.engine.jobs import Job
+from digit_keras.engine.jobs import Job, Pool
 from digit_keras.engine.plan import (
     Plan,
     dataset_for,
@@ -38,6 +39,11 @@ if TYPE_CHECKING:
 
 OnEnd = Callable[[int, RunFolder, TrainingError | None], None]
 """Takes a run's place among the configs, its folder while still locked, and any divergence."""
+
+_CALLBACKS_AFRESH = (
+    "Training went on from a checkpoint, but a callback's state cannot be saved. The callbacks "
+    "started afresh there, so the result may differ from an unbroken run's."
+)
 
 
 def train_runs(
@@ -70,13 +76,30 @@ def train_runs(
             return
         workers = stack.enter_context(connect(config.workers))
         stack.enter_context(_recording_a_stop(todo, name or runs[0].folder.name))
-        jobs = [run.build(alone=len(runs) == 1) for run in todo]
-        pool = split.pool.pixels, split.pool.class_numbers(dataset.classes)
-        for place, divergence in stack.enter_context(closing(fit_all(jobs, pool, workers))):
-            run = todo[place]
-            if divergence := divergence or run.evaluate_and_save(load_seconds):
-                run.record_stop(divergence)
-            on_end(runs.index(run), run.folder, divergence)
+        for run in todo:
+            run.build(alone=len(runs) == 1)
+        pool = _pool(todo)
+        while todo:  # A run with pseudo_labels comes round again.
+            training, todo = todo, []
+            ends = fit_all([run.jobs for run in training], pool, workers)
+            for place, divergence in stack.enter_context(closing(ends)):
+                run = training[place]
+                if not divergence and run.needs_another_round:
+                    run.begin_second_round()
+                    todo.append(run)
+                    continue
+                if divergence := divergence or run.evaluate_and_save(load_seconds):
+                    run.record_stop(divergence)
+                on_end(runs.index(run), run.folder, divergence)
+
+
+def _pool(runs: "Sequence[_Training]") -> Pool:
+    """The test pictures come last, if any job may train on them. Their labels never come."""
+    plan = runs[0].plan
+    pixels, labels = plan.split.pool.pixels, plan.split.pool.class_numbers(plan.dataset.classes)
+    if any(run.plan.config.pseudo_labels for run in runs):
+        pixels = np.concatenate([pixels, plan.test.pixels])
+    return pixels, labels
 
 
 @dataclass(eq=False)
@@ -85,10 +108,12 @@ class _Training:
 
     plan: Plan
     manifest: Manifest
-    jobs: list[Job]
+    members: list[Job]
     folder: RunFolder
-    starts: Sequence[Checkpoint] = ()
-    """Where each member stood when this attempt began."""
+    jobs: list[Job] = field(default_factory=list)
+    """The members, as the present round trains them."""
+    starts: dict[Job, Checkpoint] = field(default_factory=dict)
+    """Where each job of each round so far stood when this attempt came to it."""
     stopped: bool = False
 
     @classmethod
@@ -102,8 +127,8 @@ class _Training:
         manifest["config"]["run_name"] = folder.name
         return cls(plan, manifest, jobs, folder)
 
-    def build(self, *, alone: bool) -> list[Job]:
-        folder, jobs = self.folder, self.jobs or _built(self.plan)[2]
+    def build(self, *, alone: bool) -> None:
+        folder, jobs = self.folder, self.members or _built(self.plan)[2]
         from digit_keras.engine.keras_settings import with_copied_callbacks
 
         notes = list(self.manifest["notes"])
@@ -111,26 +136,42 @@ class _Training:
             shutil.rmtree(folder.checkpoints_path, ignore_errors=True)
             notes.append("An earlier release began this run. Its training started again.")
         folder.checkpoints_path.mkdir(exist_ok=True)
-        self.jobs = []
-        for number, job in enumerate(jobs):
-            if not (alone and len(jobs) == 1 and isinstance(self.plan.config.workers, int)):
-                prefix = "" if alone else f"{folder.name}-"
-                job = with_copied_callbacks(job, f"{prefix}member-{number}")
-            path = folder.checkpoints_path.resolve() / f"member-{number}.npz"
-            self.jobs.append(replace(job, checkpoint_path=path))
-
-        self.starts = [Checkpoint.load(job.checkpoint_path, arrays=False) for job in self.jobs]
-        if not isinstance(self.plan.config.workers, int):  # those workers see no checkpoints
-            self.starts = [start if start.finished else Checkpoint() for start in self.starts]
-        if jobs[0].callbacks and any(start.step and not start.finished for start in self.starts):
-            notes.append(
-                "Training went on from a checkpoint, but a callback's state cannot be saved. The "
-                "callbacks started afresh there, so the result may differ from an unbroken run's."
-            )
         self.manifest["notes"] = []
         self._tell(notes)
-        folder.write_record(self.manifest)
-        return self.jobs
+        if not (alone and len(jobs) == 1 and isinstance(self.plan.config.workers, int)):
+            prefix = "" if alone else f"{folder.name}-"
+            jobs = [with_copied_callbacks(job, f"{prefix}member-{n}") for n, job in enumerate(jobs)]
+        self.members = jobs
+        if self.plan.config.pseudo_labels:  # A callback would carry its best score over.
+            jobs = [with_copied_callbacks(job, "first") for job in jobs]
+        self._begin_round(jobs, "member")
+
+    @property
+    def needs_another_round(self) -> bool:
+        return self.plan.config.pseudo_labels and self.jobs[0].guesses is None
+
+    def begin_second_round(self) -> None:
+        from digit_keras.engine.pseudo_labels import second_round
+
+        trained = [Checkpoint.load(job.checkpoint_path) for job in self.jobs]
+        with KERAS_LOCK:
+            jobs, note = second_round(self.plan, self.members, trained)
+        self._tell([note])
+        self._begin_round(jobs, "again")
+
+    def _begin_round(self, jobs: Sequence[Job], name: str) -> None:
+        place = self.folder.checkpoints_path.resolve()
+        self.jobs = [
+            replace(job, checkpoint_path=place / f"{name}-{number}.npz")
+            for number, job in enumerate(jobs)
+        ]
+        is_local = isinstance(self.plan.config.workers, int)  # other workers see no checkpoints
+        for job in self.jobs:
+            start = Checkpoint.load(job.checkpoint_path, arrays=False)
+            self.starts[job] = start = start if is_local or start.finished else Checkpoint()
+            if job.callbacks and start.step and not start.finished:
+                self._tell([_CALLBACKS_AFRESH])
+        self.folder.write_record(self.manifest)
 
     def evaluate_and_save(self, load_seconds: float) -> TrainingError | None:
         """Score the trained members and write the results, unless their outputs are NaN."""
@@ -170,7 +211,9 @@ class _Training:
     def _record(
         self, trained: list[Checkpoint], members: "list[Member]", outcome: Outcome
     ) -> RunRecord:
-        seconds = _train_seconds(trained, self.starts)
+        starts = list(self.starts.values())
+        ends = [Checkpoint.load(job.checkpoint_path, arrays=False) for job in self.starts]
+        seconds = _train_seconds(ends, starts)
         used = {
             fact: ", ".join(sorted({member.device[fact] for member in trained}))
             for fact in ("backend", "device", "precision")
@@ -194,8 +237,8 @@ class _Training:
             "config": self.manifest["config"] | {"device": "auto" if others else kind},
             "environment": self.manifest["environment"] | used,
             "members": records,
-            "images_per_second": round(sum(member.images for member in trained) / seconds),
-            "resumed_from_step": sum(start.step for start in self.starts),
+            "images_per_second": round(sum(end.images for end in ends) / seconds),
+            "resumed_from_step": sum(start.step for start in starts),
             "seconds": {"load": 0, "train": seconds, "evaluate": 0},
         }
 

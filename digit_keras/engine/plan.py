@@ -13,6 +13,7 @@ from digit_keras import environment
 from digit_keras.config import Config
 from digit_keras.data.identity import fingerprint, were_seen
 from digit_keras.data.pictures import Pictures
+from digit_keras.data.shading import shaded_share
 from digit_keras.data.sources import Dataset, load_dataset
 from digit_keras.data.splits import Split, split
 from digit_keras.errors import SettingError
@@ -159,16 +160,21 @@ def make_plan(
     trained: bool = False,
 ) -> Plan:
     """Fit the recipe to the data. `trained` says that the user's own model already is."""
+    if config.pseudo_labels and not dataset.test:
+        raise SettingError(
+            "pseudo_labels trains on the guesses for the test pictures, but there are none. "
+            "Give test_data, which needs no labels, or leave pseudo_labels out."
+        )
     notes = [*dataset.notes, *parts.notes]
     if parent:
         config = _inherit(config, parent)
         if parent.classes != dataset.classes:
             notes.append(_new_head_note(parent.classes, dataset.classes))
     rows = parts.parts[0][0]
-    ink = float(parts.pool.pixels[rows[:: 1 + len(rows) // 1000]].mean()) / 255
+    shading = shaded_share(parts.pool.pixels[rows[:: 1 + len(rows) // 500]])
     # A class that is new to the parent takes as long to learn as in any other run.
     fine_tuning = set(dataset.classes) <= set(parent.classes) if parent else trained
-    recipe = config.recipe_for(len(rows), ink, fine_tuning=fine_tuning)
+    recipe = config.recipe_for(len(rows), shading, fine_tuning=fine_tuning)
     if recipe.optimizer == "muon":
         notes += low_rate_notes("learning_rate", recipe.learning_rate)
     return Plan(config, recipe, dataset, parts, parent, notes)

@@ -18,7 +18,10 @@ _BALANCING_STRENGTH = 0.6
 class Sampler:
     """Deals out samples: the training pictures, and any augmented copies of them."""
 
-    def __init__(self, recipe: Recipe, labels: np.ndarray, seed: int, *, balance: bool) -> None:
+    def __init__(
+        self, recipe: Recipe, labels: np.ndarray, seed: int, *, balance: bool, made: int = 0
+    ) -> None:
+        """The last `made` of the pictures are of our own making."""
         self._recipe, self._seed = recipe, seed
         rows = balanced_rows(labels, self._random(0)) if balance else np.arange(len(labels))
         strengths = np.full((recipe.copies, len(rows)), recipe.augment, "float32")
@@ -26,6 +29,7 @@ class Sampler:
             strengths[0] = 0
         strengths[:, len(labels) :] = recipe.augment or _BALANCING_STRENGTH
         self._rows, self._strengths = np.tile(rows, recipe.copies), strengths.ravel()
+        self._is_made = self._rows >= len(labels) - made
 
         self.augments = bool(strengths.any())
         self.batch_size = min(recipe.batch_size, len(self._rows))
@@ -71,11 +75,19 @@ class Sampler:
         samples = random.permutation(len(self._losses)).astype("int32")
         if not share or self._step < _STEPS_BEFORE_MINING:
             return samples
-        losses, draws = self._losses[samples], random.random(len(samples))
-        # The more are misread, the likelier it is that their labels are wrong.
-        misread = losses < 0
-        believed = draws < (_MISREAD_IF_CLEAN / max(misread.mean(), _MISREAD_IF_CLEAN)) ** 2
-        losses = np.where(misread & ~believed, -np.inf, np.abs(losses))
-        hard = losses >= max(0, np.nanquantile(losses, 1 - share, method="higher"))
-        lucky = ~misread & (draws < _EASY_PER_HARD * share / (1 - share))
-        return samples[hard | lucky] if (hard | lucky).any() else samples
+        # Made pictures compete only with each other, or they would crowd out the user's.
+        chosen, draws = np.zeros(len(samples), bool), random.random(len(samples))
+        for kind in (self._is_made[samples], ~self._is_made[samples]):
+            if kind.any():
+                chosen[kind] = _mined(self._losses[samples[kind]], draws[kind], share)
+        return samples[chosen] if chosen.any() else samples
+
+
+def _mined(losses: np.ndarray, draws: np.ndarray, share: float) -> np.ndarray:
+    """Which samples come again: the hardest `share`, and a few of the rest."""
+    # The more are misread, the likelier it is that their labels are wrong.
+    misread = losses < 0
+    believed = draws < (_MISREAD_IF_CLEAN / max(misread.mean(), _MISREAD_IF_CLEAN)) ** 2
+    losses = np.where(misread & ~believed, -np.inf, np.abs(losses))
+    hard = losses >= max(0, np.nanquantile(losses, 1 - share, method="higher"))
+    return hard | (~misread & (draws < _EASY_PER_HARD * share / (1 - share)))

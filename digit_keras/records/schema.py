@@ -76,6 +76,11 @@ class Calibration(TypedDict):
     fitted: bool
 
 
+class WrongLabels(TypedDict):
+    share: float
+    interval: list[float]
+
+
 class Seconds(TypedDict):
     load: float
     train: float | None
@@ -93,6 +98,7 @@ class Outcome(TypedDict):
     calibration: Calibration
     scores: Scores
     scores_before: Scores | None
+    wrong_labels: WrongLabels | None
 
 
 class RunRecord(Manifest, Outcome):
@@ -123,5 +129,10 @@ def migrated(record: dict[str, Any]) -> dict[str, Any]:
     if record["format"] <= 2:  # Only the source's name says how the pictures were taken.
         is_inverted = "(inverted to light on dark)" in record["data"]["source"]
         record["preparation"] = Preparation(invert=is_inverted).record()
-        record["config"] |= dict.fromkeys(["labels", "invert", "transpose"])
+        record["config"] |= dict.fromkeys(["labels", "invert", "transpose"]) | {
+            "pseudo_labels": False
+        }
+        record["wrong_labels"] = None
+        if record["recipe"]:
+            record["recipe"] |= {"first_layer_batch": 0, "first_layer_rate": 1}
     return record

@@ -24,6 +24,7 @@ def found(
     kept_epoch=13,
     split="validation",
     before=None,
+    wrong_labels=None,
     **counts,
 ):
     """The findings, title to text, of a sound run with these changes."""
@@ -38,6 +39,7 @@ def found(
         "members": [{"kept_epoch": kept_epoch}],
         "scores": {split: metrics.score(labels, probabilities)},
         "scores_before": before and {split: {"accuracy": before}},
+        "wrong_labels": wrong_labels,
         "data": {
             "classes": classes,
             "label_counts": {"train": dict(zip(classes, train, strict=True))},
@@ -58,6 +60,11 @@ def found(
     ("change", "title", "words"),
     [
         ({"val_loss": RISING}, "Overfitting", "from 0.5 at epoch 5"),
+        (
+            {"wrong_labels": {"share": 0.1, "interval": [0.08, 0.13]}},
+            "Many labels look wrong",
+            "About 10% of the labels in data (8% to 13%)",
+        ),
         ({"val_loss": RISING, "kept_epoch": 5}, "Overfitting", "kept are those of epoch 5"),
         (
             {"guesses": np.r_[LABELS[:200][::-1], LABELS[200:]], "confidence": 0.9},

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import digit_keras as dk
 from digit_keras.data.sources import BUNDLED_MNIST, load_dataset
 from digit_keras.engine.plan import make_plan, split_for
+from digit_keras.recipes import suited_to
 
 
 def recipe(data, **settings):
@@ -11,7 +13,22 @@ def recipe(data, **settings):
     return make_plan(config, dataset, split_for([config], dataset)).recipe
 
 
-def test_filled_shapes_train_longer_and_are_warped_less_than_writing(mnist):
+@pytest.mark.parametrize(
+    "change",
+    [lambda x: np.maximum(x, 35), lambda x: ndimage.maximum_filter(x, (1, 3, 3)), lambda x: x // 2],
+    ids=["grey paper", "thick strokes", "faint ink"],
+)
+def test_writing_gets_the_same_recipe_however_bright_it_is(change, mnist):
+    pixels, labels = mnist["x_train"][:200], mnist["y_train"][:200]
+    assert recipe((change(pixels), labels)) == recipe((pixels, labels))
+
+
+def test_shading_changes_the_recipe_by_degrees():
+    epochs = [suited_to(dk.Recipe(epochs=1), shading).epochs for shading in np.linspace(0, 0.2, 99)]
+    assert (epochs[0], epochs[-1]) == (1, 3) and np.diff(np.log(epochs)).max() < 0.12
+
+
+def test_shaded_shapes_train_longer_and_are_warped_less_than_writing(mnist):
     pixels, labels = mnist["x_train"][:200], np.arange(200) % 2
     writing, filled = (
         (pixels, labels),

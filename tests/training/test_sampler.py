@@ -11,9 +11,9 @@ from digit_keras.engine.sampler import Sampler
 from digit_keras.recipes import Recipe, named_recipe
 
 
-def dealt(recipe, labels, loss_of=np.zeros_like, balance=False):
+def dealt(recipe, labels, loss_of=np.zeros_like, balance=False, made=0):
     """All the rows, and the strength of each one's warp."""
-    sampler = Sampler(recipe, np.asarray(labels), seed=0, balance=balance)
+    sampler = Sampler(recipe, np.asarray(labels), seed=0, balance=balance, made=made)
     steps, parts = math.ceil(recipe.epochs * sampler.steps_per_epoch), []
     for _ in range(steps):
         parts.append(sampler.upcoming(1, steps))
@@ -49,6 +49,11 @@ def test_after_one_whole_pass_hard_pictures_come_up_more_often():
     assert counts[-200:].mean() > 3 * counts[:200].mean() > 3
 
 
+def test_pictures_of_our_own_making_do_not_crowd_out_the_given_ones_however_hard_they_are():
+    rows, _ = dealt(Recipe(epochs=6, batch_size=10), np.zeros(2000), lambda rows: rows, made=200)
+    assert np.mean(rows[2000:] >= 1800) == pytest.approx(0.1, abs=0.02)
+
+
 @pytest.mark.parametrize(("misread", "low", "high"), [(40, 4, 7), (600, 0, 0.3)])
 def test_misread_pictures_are_mined_only_while_they_are_few(misread, low, high):
     recipe = Recipe(epochs=6, batch_size=10)
@@ -64,6 +69,7 @@ def test_a_third_of_the_labels_may_be_wrong_by_habit(mnist, tmp_path, no_reports
     data = mnist["x_train"][:3000], labels
     run = dk.train(data=data, test_data=test, validation=0, reports_dir=tmp_path)
     assert run.scores["test"]["accuracy"] > 0.96
+    assert run.record["wrong_labels"]["share"] == pytest.approx(0.3, abs=0.1)
 
 
 def test_balance_fills_a_rare_class_with_warped_copies_even_with_augment_off():
