@@ -4,11 +4,13 @@ Usage: python -m benchmarks [SUITE ...]
 """
 
 import argparse
+import os
 import re
 import tempfile
 from pathlib import Path
 
-from benchmarks import interfaces, training
+from benchmarks import commands, grid, reading, training
+from benchmarks.contenders import ORDINARY
 from digit_keras.files import write_text
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
@@ -16,12 +18,13 @@ PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 SUITES = {
     "short": training.short,
     "long": training.long,
+    "bfloat16": training.bfloat16,
     "kaggle": training.kaggle,
     "textbook": training.textbook,
-    "sizes": training.sizes,
     "wrong_labels": training.wrong_labels,
-    "fashion": training.fashion,
-    "interfaces": interfaces.interfaces,
+    "grid": grid.grid,
+    "commands": commands.commands,
+    "reading": reading.reading,
     "gpu": training.gpu,
 }
 
@@ -32,6 +35,7 @@ def main() -> None:
     names = parser.parse_args().suites or [name for name in SUITES if name != "gpu"]
     if unknown := set(names) - set(SUITES):
         parser.error(f"unknown suite: {', '.join(unknown)}")
+    os.environ.update(ORDINARY)
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
             text = SUITES[name](Path(scratch))

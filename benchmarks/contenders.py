@@ -6,15 +6,26 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 Result = dict[str, Any]
 Contender = Callable[[int], Result]
 """From a seed to `seconds`, `accuracy` and whatever else was measured."""
 
 _PEERS = Path(__file__).parent / "peers"
+
+ORDINARY = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
+"""The environment that holds TensorFlow and PyTorch to AVX2, and so to float32."""
 
 _OURS = """
 import json, resource, sys
@@ -36,6 +47,29 @@ def json_from(*command: object) -> Result:
     return json.loads(done.stdout.splitlines()[-1])
 
 
+def timed(work: Callable[[], object]) -> Contender:
+    def measure(seed: int) -> Result:
+        start = time.perf_counter()
+        work()
+        return {"seconds": time.perf_counter() - start}
+
+    return measure
+
+
+def python_process(*arguments: object) -> Contender:
+    command = [sys.executable, *map(str, arguments)]
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True))
+
+
+@contextmanager
+def on_this_processor() -> Iterator[None]:
+    """Let the contenders that start meanwhile use every instruction that the processor has."""
+    with mock.patch.dict(os.environ):
+        for name in ORDINARY:
+            os.environ.pop(name, None)
+        yield
+
+
 def ours(*, warm: bool = False, **settings: object) -> Contender:
     """`dk.train`. With `warm`, the second of two runs in one process."""
 
@@ -53,6 +87,7 @@ def ours(*, warm: bool = False, **settings: object) -> Contender:
             "calibration_error": score["calibration_error"],
             "images_per_second": record["images_per_second"],
             "gflops": _flops_per_picture(record["layers"]) * record["images_per_second"] / 1e9,
+            "wrong_labels": (record["wrong_labels"] or {}).get("share", math.nan),
             "peak_gb": record["peak_bytes"] / 1e9,
         }
 
@@ -74,6 +109,11 @@ def torch_peer(peer: str, data: Path, *options: object) -> Contender:
     python = os.environ.get("PEER_PYTHON")
     runner = [python] if python else ["uv", "run", "--quiet", "--script"]
     command = [*runner, _PEERS / "torch_peers.py", peer, "--data", data, *options]
+    return lambda seed: json_from(*command, "--seed", seed)
+
+
+def plain_adam(data: Path, seconds: float) -> Contender:
+    command = [sys.executable, _PEERS / "plain_adam.py", "--data", data, "--seconds", seconds]
     return lambda seed: json_from(*command, "--seed", seed)
 
 

@@ -1,9 +1,7 @@
 """The suites that set our training against the peers'. Each returns Markdown."""
 
 import itertools
-import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +9,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
-from scipy import ndimage
 
-from benchmarks.contenders import Contender, json_from, keras_peer, ours, torch_peer
+from benchmarks import datasets
+from benchmarks.contenders import (
+    Contender,
+    json_from,
+    keras_peer,
+    on_this_processor,
+    ours,
+    torch_peer,
+)
 from benchmarks.turns import in_turns, markdown
-from digit_keras.data.pictures import Pictures
-from digit_keras.data.sources import BUNDLED_MNIST, load_dataset
+from digit_keras.data.sources import BUNDLED_MNIST
 from digit_keras.plots.style import PALETTE
 
 PLOT = Path(__file__).parent.parent / "docs" / "images" / "curve.png"
@@ -49,39 +53,35 @@ def _against_peer(entries: dict[str, tuple[Contender, int]], peer: str = PEER) -
     return table.assign(in_p=table["seconds"] / table.loc[peer, "seconds"])
 
 
-def _write(path: Path, train: Pictures, test: Pictures) -> Path:
-    parts = {"train": train, "test": test}
-    arrays = {f"x_{name}": part.pixels for name, part in parts.items()}
-    arrays |= {f"y_{name}": np.asarray(part.labels, "uint8") for name, part in parts.items()}
-    np.savez(path, allow_pickle=False, **arrays)
-    return path
-
-
-def _load(source: str | Path = BUNDLED_MNIST) -> tuple[Pictures, Pictures]:
-    dataset = load_dataset(source)
-    assert dataset.test is not None
-    return dataset.train, dataset.test
-
-
 def short(scratch: Path) -> str:
     """The curve's first seconds."""
     entries = {
         PEER: (_peer(), 5),
         "`tiny`": (ours(arch="tiny", validation=0), 5),
         "`fast`": (ours(arch="fast", validation=0), 5),
+        "`big`": (ours(arch="big", validation=0), 5),
     }
     return _part_of_curve("short", _against_peer(entries))
 
 
+def bfloat16(scratch: Path) -> str:
+    """Both sides with all that the processor has. P is the quicker of the peer's two ways."""
+    entries = {PEER: (_peer(), 3), f"{PEER}, autocast": (_peer("--autocast"), 3)}
+    for arch, runs in {"tiny": 3, "fast": 3, "big": 3, "best": 1}.items():
+        entries[f"`{arch}`"] = (ours(arch=arch, validation=0, precision="bfloat16"), runs)
+    with on_this_processor():
+        table = in_turns(entries)
+    return markdown(table.assign(in_p=table["seconds"] / table["seconds"][:2].min()), _AGAINST_PEER)
+
+
 def long(scratch: Path) -> str:
-    """The rest of the curve, to ten minutes."""
+    """The rest of the curve."""
     entries = {
         PEER: (_peer(), 5),
         "PyTorch peer, 4 epochs": (_peer("--epochs", 4), 3),
         "PyTorch peer, 8 epochs": (_peer("--epochs", 8), 2),
         "Keras peer": (keras_peer(BUNDLED_MNIST), 1),
         "`best`": (ours(arch="best", validation=0), 3),
-        "`best`, `members=5`": (ours(arch="best", validation=0, members=5), 1),
     }
     return _part_of_curve("long", _against_peer(entries))
 
@@ -131,90 +131,46 @@ def _plot(table: pd.DataFrame) -> None:
 
 
 def kaggle(scratch: Path) -> str:
-    """The competition's sizes: the first 42,000 of MNIST, scored on the other 28,000."""
-    train, test = _load()
+    """The competition's sizes: the first 42,000 of MNIST, scored on the other 28,000.
+
+    Accuracy alone is measured, so the runs take the processor's quickest precision and two workers.
+    """
+    train, test = datasets.parts_of()
     rest = train.take(np.arange(42_000, 60_000)).joined(test)
-    data = _write(scratch / "kaggle.npz", train.take(np.arange(42_000)), rest)
+    data = datasets.write_npz(scratch / "kaggle.npz", datasets.first(42_000, train), rest)
+    five: dict[str, Any] = {"arch": "best", "validation": 0, "members": 5, "workers": 2}
     entries = {
-        PEER: (_peer(), 3),
         "`fast`, default settings": (ours(data=data), 3),
-        "`best`, `members=5`": (ours(arch="best", data=data, validation=0, members=5), 1),
+        "`fast`, `pseudo_labels`": (ours(data=data, pseudo_labels=True), 3),
+        "`best`, `members=5`, `pseudo_labels`": (ours(data=data, **five, pseudo_labels=True), 1),
     }
-    return markdown(_against_peer(entries), _AGAINST_PEER)
+    with on_this_processor():
+        return markdown(in_turns(entries), {name: _SCORES[name] for name in ("Runs", "Accuracy")})
 
 
 def textbook(scratch: Path) -> str:
-    """Tuned against classic on 42,000 pictures, with the share held out that classic holds out."""
-    train, test = _load()
-    data = _write(scratch / "textbook.npz", train.take(np.arange(42_000)), test)
+    """The classic recipe's pace: ours over one epoch of 16,000 pictures, with its tracing."""
+    train, test = datasets.parts_of()
+    data = datasets.write_npz(scratch / "textbook.npz", datasets.first(16_000, train), test)
     rows = {}
-    for arch in ("small", "medium", "big", "mlp"):
-        entries = {
-            "tuned": (ours(arch=arch, data=data, validation=1 / 21 if arch == "mlp" else 0.2), 3),
-            "classic": (ours(arch=arch, data=data, recipe="classic"), 1),
-        }
-        if arch != "mlp":
-            entries["peer"] = (torch_peer(arch, data), 2)
-        table = in_turns(entries)
-        tuned, classic = table.loc["tuned"], table.loc["classic"]
-        pace = table["images_per_second"].get("peer", np.nan)
-        peer_seconds = classic["seconds"] * classic["images_per_second"] / pace
-        rows[f"`{arch}`"] = {
-            "tuned": tuned,
-            "classic": classic,
-            "pace": pace,
-            "faster": classic["images_per_second"] / pace,
-            "of_classic": classic["seconds"] / tuned["seconds"],
-            "of_peer": peer_seconds / tuned["seconds"],
-        }
-    columns = {
-        "Tuned": "{tuned[accuracy]:.2%} in {tuned[seconds]:.1f} s",
-        "Classic": "{classic[accuracy]:.2%} in {classic[seconds]:.0f} s",
-        "Tuned's time, of classic's": "1/{of_classic:.0f}",
-        "Of the peer's": "1/{of_peer:.0f}",
-        "Classic's pictures a second": "{classic[images_per_second]:,.0f}",
-        "The peer's": "{pace:,.0f}",
-        "Ratio": "{faster:.1f}",
-    }
-    return markdown(pd.DataFrame.from_dict(rows, orient="index"), columns)
-
-
-def sizes(scratch: Path) -> str:
-    """The default settings on 500 to 600,000 pictures. The largest set is MNIST, moved ten ways."""
-    train, test = _load()
-    moves = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)] + [(0, 2)]
-    moved = np.concatenate([ndimage.shift(train.pixels, (0, *move), order=0) for move in moves])
-    labels = np.tile(np.asarray(train.labels), len(moves))
-    large = Pictures(moved, labels, np.arange(len(moved)), "moved")
-    entries = {}
-    for count in (500, 5000, 60_000, 600_000):
-        source = large if count > len(train) else train
-        data = _write(scratch / f"{count}.npz", source.take(np.arange(count)), test)
-        entries[f"{count:,} pictures"] = (ours(data=data), 2)
-    columns = {"Seconds of all else": "{other_seconds:.2f}", "Peak memory": "{peak_gb:.2f} GB"}
-    return markdown(in_turns(entries), _SCORES | columns)
+    for arch in ("small", "medium", "big"):
+        classic = ours(arch=arch, data=data, recipe="classic", epochs=1)
+        pace = in_turns({"ours": (classic, 1), "peer": (torch_peer(arch, data), 1)})
+        rows[f"`{arch}`"] = pace["images_per_second"]
+    table = pd.DataFrame(rows).T.assign(ratio=lambda t: t["ours"] / t["peer"])
+    columns = {"Pictures a second": "{ours:,.0f}", "The peer's": "{peer:,.0f}"}
+    return markdown(table, columns | {"Ratio": "{ratio:.1f}"})
 
 
 def wrong_labels(scratch: Path) -> str:
     """The default settings on 5,000 pictures, some mislabelled at random or as the next digit."""
-    train, test = _load()
-    train, random = train.take(np.arange(5000)), np.random.default_rng(100)
+    train, test = datasets.parts_of()
     entries: dict[str, tuple[Contender, int]] = {}
     for share, way in itertools.product((0.1, 0.3), ("at random", "by habit")):
-        steps = random.integers(1, 10, len(train)) if way == "at random" else 1
-        labels = np.asarray(train.labels, int) + steps * (random.random(len(train)) < share)
-        data = _write(scratch / f"{len(entries)}.npz", replace(train, labels=labels % 10), test)
+        wrong = datasets.mislabelled(datasets.first(5000, train), share, by_habit=way == "by habit")
+        data = datasets.write_npz(scratch / f"{len(entries)}.npz", wrong, test)
         entries[f"{share:.0%} wrong, {way}"] = (ours(data=data), 2)
-    return markdown(in_turns(entries), _SCORES)
-
-
-def fashion(scratch: Path) -> str:
-    """Pictures that are not writing. FASHION_MNIST names its folder."""
-    folder = os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist")
-    data = _write(scratch / "fashion.npz", *_load(folder))
-    entries = {"Keras peer": (keras_peer(data), 1), "`fast`": (ours(data=data, validation=0), 3)}
-    table = _against_peer(entries, "Keras peer")
-    return markdown(table, _SCORES | {"Share of the peer's time": "{in_p:.2f}"})
+    return markdown(in_turns(entries), _SCORES | {"The report's estimate": "{wrong_labels:.1%}"})
 
 
 def gpu(scratch: Path) -> str:

@@ -52,10 +52,16 @@ def clock() -> float:
 
 
 def step(
-    model: nn.Module, optimizer: torch.optim.Optimizer, images: torch.Tensor, labels: torch.Tensor
+    model: nn.Module,
+    optimizer: torch.optim.Optimizer,
+    images: torch.Tensor,
+    labels: torch.Tensor,
+    autocast: bool = False,
 ) -> None:
     optimizer.zero_grad()
-    nn.functional.cross_entropy(model(images), labels).backward()
+    with torch.autocast(images.device.type, torch.bfloat16, enabled=autocast):
+        loss = nn.functional.cross_entropy(model(images), labels)
+    loss.backward()
     optimizer.step()
 
 
@@ -85,7 +91,7 @@ def one_cycle(data: Data, args: argparse.Namespace) -> dict[str, float]:
     )
     for _ in range(args.epochs):
         for rows in torch.randperm(len(images), device=args.device).split(256):
-            step(model, optimizer, images[rows], labels[rows])
+            step(model, optimizer, images[rows], labels[rows], args.autocast)
             schedule.step()
     return {"seconds": clock() - start, "accuracy": accuracy(model, test_images, test_labels)}
 
@@ -128,6 +134,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--warm", action="store_true", help="time a second run in this process")
+    parser.add_argument("--autocast", action="store_true", help="compute in bfloat16")
     args = parser.parse_args()
     data = dict(np.load(args.data))
     torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # its lazy imports stay off the clock
