@@ -151,9 +151,9 @@ TUNED = {
     "mlp": Recipe(learning_rate=0.5, augment=0.3, first_weights="zero head"),
     "small": _quick(epochs=2.2, temperature=0.34),
     "medium": _quick(),
-    "big": _quick(epochs=2, temperature=0.41),
-    "tiny": _quick(epochs=1.2, augment=0),
-    "fast": _quick(epochs=1.25, continental=True),
+    "big": _quick(epochs=1.8, temperature=0.41),
+    "tiny": _quick(epochs=1.15, augment=0),
+    "fast": _quick(epochs=1.25, hard_share=0.06, continental=True),
     "best": _quick(
         epochs=14, learning_rate=0.04, augment=1.1, hard_share=0.2, continental=True, tta=True
     ),
