@@ -21,7 +21,7 @@ def main() -> None:
     train, test = (data[f"x_{part}"][..., None] / np.float32(255) for part in ("train", "test"))
     keras.utils.set_random_seed(args.seed)
 
-    def stop_in_time(*_: Any) -> None:
+    def stop_in_time(batch: int, logs: Any) -> None:
         model.stop_training = time.perf_counter() - start > args.seconds
 
     start = time.perf_counter()
