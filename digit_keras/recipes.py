@@ -183,15 +183,19 @@ def sized_for(recipe: Recipe, pictures: int) -> Recipe:
     More pictures get fewer epochs, but every one is seen.
     """
     scarcity = TUNED_ON_PICTURES / pictures
-    epochs = max(recipe.epochs * scarcity**0.7, min(recipe.epochs, 1))
     halvings = min(max(int(math.log(scarcity, 6)), 0), 3)
     return replace(
         recipe,
-        epochs=round(min(epochs, 100_000), 2),
+        epochs=epochs_for(recipe, scarcity),
         batch_size=recipe.batch_size >> halvings,
         hard_share=round(min(recipe.hard_share * max(scarcity, 1) ** 0.35, _WIDEST_MINING), 2),
         augment=round(recipe.augment * min(scarcity, 100) ** 0.1, 2),
     )
+
+
+def epochs_for(recipe: Recipe, scarcity: float) -> float:
+    """The epochs that suit 1/`scarcity` of the pictures that `recipe` is meant for."""
+    return round(min(max(recipe.epochs * scarcity**0.7, min(recipe.epochs, 1)), 100_000), 2)
 
 
 def suited_to(recipe: Recipe, shading: float) -> Recipe:

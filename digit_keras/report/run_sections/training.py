@@ -143,7 +143,11 @@ def _describe_training(run: Results) -> list[str]:
     config, members, recipe = run.record["config"], run.record["members"], run.recipe
     last = run.history["epoch"].max()
     sentences = [f"Epochs: {config['epochs']:g}, in batches of {config['batch_size']:,}."]
-    if config["callbacks"] and last < config["epochs"] - 0.01:
+    if config["pseudo_labels"]:
+        sentences.append(
+            f"The curves are of the second round, with the guesses: {last:.3g} epochs."
+        )
+    elif config["callbacks"] and last < config["epochs"] - 0.01:
         sentences.append(f"A callback stopped the training after {last:.3g}.")
     if own := [
         name
