@@ -78,10 +78,10 @@ def long(scratch: Path) -> str:
     """The rest of the curve."""
     entries = {
         PEER: (_peer(), 5),
-        "PyTorch peer, 4 epochs": (_peer("--epochs", 4), 3),
-        "PyTorch peer, 8 epochs": (_peer("--epochs", 8), 2),
+        "PyTorch peer, 4 epochs": (_peer("--epochs", 4), 2),
+        "PyTorch peer, 8 epochs": (_peer("--epochs", 8), 1),
         "Keras peer": (keras_peer(BUNDLED_MNIST), 1),
-        "`best`": (ours(arch="best", validation=0), 3),
+        "`best`": (ours(arch="best", validation=0), 2),
     }
     return _part_of_curve("long", _against_peer(entries))
 

@@ -1,7 +1,6 @@
 """Estimating how many labels are wrong, from where a model is surest."""
 
 import numpy as np
-import pandas as pd
 
 from digit_keras.analysis.metrics import wilson_interval
 from digit_keras.records.schema import WrongLabels
@@ -9,16 +8,28 @@ from digit_keras.records.schema import WrongLabels
 _LEAST_SHARE = 0.025
 
 
+Answers = tuple[np.ndarray, np.ndarray]
+"""Class numbers, and a model's logits for the same pictures."""
+
+
+def estimate_wrong_labels(held_out: Answers, trained_on: Answers) -> WrongLabels | None:
+    """Training pictures add to the evidence, unless the model has learnt their labels by heart."""
+    new, known = (logits.argmax(axis=1) != labels for labels, logits in (held_out, trained_on))
+    if len(new) and known.mean() < wilson_interval(new.sum(), len(new))[0]:
+        return wrong_label_share(*held_out)
+    return wrong_label_share(*map(np.concatenate, zip(held_out, trained_on, strict=True)))
+
+
 def wrong_label_share(labels: np.ndarray, logits: np.ndarray) -> WrongLabels | None:
     """The share of labels that are wrong, if the model's outputs for these pictures show any.
 
     A model's own errors thin out as its confidence rises, and wrong labels do not. So the estimate
-    is the share that differ from the guess in the surer half of each class's guesses, and it stands
-    only if the surest quarter has about as many.
+    is the share that differ from the guess in the surer half of the pictures, and it stands only if
+    the surest quarter has about as many.
     """
-    guesses, top_two = logits.argmax(axis=1), np.sort(logits)[:, -2:]
-    rank = pd.Series(np.diff(top_two)[:, 0]).groupby(guesses).rank(pct=True).to_numpy()
-    surer, surest = ((guesses != labels)[rank > least] for least in (0.5, 0.75))
+    margins = np.diff(np.sort(logits)[:, -2:])[:, 0]
+    differ = (logits.argmax(axis=1) != labels)[np.argsort(-margins)]
+    surer, surest = differ[: len(differ) // 2], differ[: len(differ) // 4]
     if not len(surest):
         return None
     low, high = wilson_interval(surer.sum(), len(surer))

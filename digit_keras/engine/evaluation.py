@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from digit_keras.analysis.calibration import fit_temperature
-from digit_keras.analysis.label_noise import wrong_label_share
+from digit_keras.analysis.label_noise import estimate_wrong_labels
 from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.data.identity import merged_seen, seen_record
 from digit_keras.data.pictures import as_inputs
@@ -79,8 +79,10 @@ def evaluate(
     model = with_preparation(probabilities_model(ensemble, temperature), plan.dataset.preparation)
     own_code = save_model(model, folder.model_path)
     folder.write_table("predictions", predictions)
-    inherited = [plan.parent.seen] if plan.parent else []
-    folder.write_arrays("seen", merged_seen([seen_record(train.pixels), *inherited]))
+    seen = [seen_record(train.pixels), *([plan.parent.seen] if plan.parent else [])]
+    if plan.config.pseudo_labels:  # All of them: the unsure ones alone would be no fair sample.
+        seen.append(seen_record(test.pixels))
+    folder.write_arrays("seen", merged_seen(seen))
     if plan.dataset.form:
         guesses = predictions["guess"].to_numpy()[len(validation) :]
         write_submission(folder.submission_path, guesses, plan.dataset.form)
@@ -112,12 +114,12 @@ def evaluate(
 
 
 def _wrong_labels(plan: Plan, held_out: np.ndarray, logits_of: Predict) -> WrongLabels | None:
-    """A model learns some wrong labels by heart, so pictures that were held out speak first."""
     classes, pool, rows = plan.dataset.classes, plan.split.pool, plan.split.parts[0][0]
-    if estimate := wrong_label_share(plan.validation.class_numbers(classes), held_out):
-        return estimate
     sample = pool.take(np.random.default_rng(0).permutation(rows)[:_LABELS_CHECKED])
-    return wrong_label_share(sample.class_numbers(classes), logits_of(sample.pixels))
+    return estimate_wrong_labels(
+        (plan.validation.class_numbers(classes), held_out),
+        (sample.class_numbers(classes), logits_of(sample.pixels)),
+    )
 
 
 def _out_of_fold(plan: Plan, members: Sequence[Member]) -> np.ndarray:

@@ -26,7 +26,7 @@ def learn_first_filters_from(pictures: int, network: keras.Model) -> None:
     whole, (*first, second), rest = network.call, stem, network.layers[len(stem) :]
 
     def call(inputs: Tensor, training: bool | None = None, **options: Tensor) -> Tensor:
-        if not training:
+        if not training or (inputs.shape[0] or 0) <= pictures:
             return whole(inputs, training=training, **options)
         learning, frozen = (
             _through(first, part) for part in (inputs[:pictures], inputs[pictures:])

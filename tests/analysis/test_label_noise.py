@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from digit_keras.analysis.label_noise import wrong_label_share
+from digit_keras.analysis.label_noise import estimate_wrong_labels, wrong_label_share
 
 COUNT = 4000
 
@@ -28,6 +28,20 @@ def test_the_estimate_is_near_the_share_that_is_wrong(share, skill, by_habit, se
 @pytest.mark.parametrize("skill", [0, 0.5, 1, 1.5, 2, 2.5, 3, 6])
 def test_a_weak_model_is_not_taken_for_wrong_labels(skill):
     assert wrong_label_share(*outputs(skill)) is None
+
+
+def test_a_few_held_out_pictures_do_not_blame_the_labels_for_a_weak_model():
+    for seed in range(30):
+        classes, logits = outputs(2, seed)
+        few, many = (classes[:100], logits[:100]), (classes[100:1100], logits[100:1100])
+        assert estimate_wrong_labels(few, many) is None
+
+
+def test_labels_that_were_learnt_by_heart_do_not_dilute_the_estimate():
+    classes, logits = outputs(6)
+    labels = (classes + (np.arange(COUNT) % 5 == 0)) % 10
+    estimate = estimate_wrong_labels((labels[:600], logits[:600]), (classes[600:], logits[600:]))
+    assert estimate["share"] == pytest.approx(0.2, abs=0.05)
 
 
 def test_no_pictures_give_no_estimate():

@@ -37,6 +37,7 @@ def test_only_the_first_layer_learns_from_part_of_the_batch(pixels):
     )
     learn_first_filters_from(4, model)
     np.testing.assert_allclose(model(pixels, training=True), outputs, atol=1e-5)
+    np.testing.assert_allclose(model(pixels[:3], training=True), outputs[:3], atol=1e-5)
     for found, expected in zip(summed_gradients(model, pixels), part[:2] + whole[2:], strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-3)
 

@@ -15,8 +15,14 @@ def recipe(data, **settings):
 
 @pytest.mark.parametrize(
     "change",
-    [lambda x: np.maximum(x, 35), lambda x: ndimage.maximum_filter(x, (1, 3, 3)), lambda x: x // 2],
-    ids=["grey paper", "thick strokes", "faint ink"],
+    [
+        lambda x: np.maximum(x, 35),
+        lambda x: ndimage.maximum_filter(x, (1, 3, 3)),
+        lambda x: x // 2,
+        lambda x: np.maximum(x, np.linspace(0, 90, 28).astype("uint8")),
+        lambda x: np.maximum(x, np.pad(np.full((26, 26), 70, "uint8"), 1)),
+    ],
+    ids=["grey paper", "thick strokes", "faint ink", "uneven light", "a black border"],
 )
 def test_writing_gets_the_same_recipe_however_bright_it_is(change, mnist):
     pixels, labels = mnist["x_train"][:200], mnist["y_train"][:200]
@@ -32,7 +38,10 @@ def test_shaded_shapes_train_longer_and_are_warped_less_than_writing(mnist):
     pixels, labels = mnist["x_train"][:200], np.arange(200) % 2
     writing, filled = (
         (pixels, labels),
-        (np.maximum(pixels, np.pad(np.full((18, 18), 180), 5)), labels),
+        (
+            np.maximum(pixels, np.pad(np.ones((18, 18), int), 5) * np.arange(200)[:, None, None]),
+            labels,
+        ),
     )
     assert recipe(filled).epochs == pytest.approx(3 * recipe(writing).epochs, rel=0.01)
     assert recipe(filled).augment == pytest.approx(recipe(writing).augment / 3, rel=0.02)

@@ -49,6 +49,11 @@ def test_it_trains_again_on_guesses_that_are_mostly_right_and_says_so(
     assert "pseudo_labels" in blend.record["notes"][0]
 
 
+def test_the_test_pictures_never_pass_for_unseen_afterwards(settings, mnist):
+    run = dk.train(**settings)
+    assert run.evaluate((mnist["x_test"][:700], mnist["y_test"][:700])).score["count"] == 100
+
+
 def test_test_labels_play_no_part(settings, mnist):
     right, wrong = (
         dk.train(**settings | {"test_data": (settings["test_data"], labels)}).predictions
