@@ -1,6 +1,5 @@
 """The form that a submission takes: a sample's, or else the test data's own ids."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,7 @@ from digit_keras.errors import DataError
 
 _FIX = "Use the sample that came with this test data, or remove it."
 # "+", "==", "-1" and "-a5" do no harm. "=A1" and "@SUM(A1)" would compute, or worse.
-_FORMULA = r"\s*(=.*\w|[-+@](?![\w. -]*$).*\w)"
+_FORMULA = r"(?s)\s*(=.*\w|[-+@](?![\w. -]*$).*\w)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ def form_for(test: Originals, classes: list[str]) -> SubmissionForm:
     texts = pd.Series(
         [form.id_column, form.label_column, *classes, *form.ids.tolist()], dtype=object
     )
-    if len(formulas := texts[texts.str.match(_FORMULA, flags=re.DOTALL)]):
+    if len(formulas := texts[texts.str.match(_FORMULA)]):
         raise DataError(
             f"A spreadsheet would run {formulas.iloc[0]!r} as a formula, and submission.csv must "
             "hold it exactly. Rename that class, id or column."
