@@ -168,7 +168,8 @@ def named_recipe(name: str, arch: str | None) -> Recipe:
     """The recipe called `name` for one of our architectures, or for any other (None)."""
     if name == "classic":
         return _CLASSIC_MLP if arch == "mlp" else _CLASSIC
-    return TUNED[arch] if arch else _quick(batch_size=128)
+    # First filters that are not whitened have more to learn.
+    return TUNED[arch] if arch else _quick(batch_size=128, first_layer_rate=1)
 
 
 def for_fine_tuning(recipe: Recipe) -> Recipe:
