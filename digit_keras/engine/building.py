@@ -82,8 +82,7 @@ def build(plan: Plan) -> tuple[Plan, Manifest, list[Job]]:
 
 def trial_pictures(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     """A few training pictures, from 0 to 1, and their class numbers."""
-    rows = np.random.default_rng(0).permutation(plan.split.parts[0][0])[:_TRIAL_PICTURES]
-    pictures = plan.split.pool.take(rows)
+    pictures = plan.training_sample(_TRIAL_PICTURES)
     labels = pictures.class_numbers(plan.dataset.classes)
     return as_inputs(pictures.pixels), labels
 

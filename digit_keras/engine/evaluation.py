@@ -26,7 +26,7 @@ from digit_keras.network.assembly import (
     probabilities_model,
     with_preparation,
 )
-from digit_keras.network.devices import find_device
+from digit_keras.network.devices import Device, find_device
 from digit_keras.network.surgery import without_augmentation
 from digit_keras.records.checkpoint import Checkpoint
 from digit_keras.records.run_folder import RunFolder
@@ -40,9 +40,14 @@ def evaluate_trained(
     plan: Plan, jobs: Sequence[Job], trained: Sequence[Checkpoint], folder: RunFolder
 ) -> tuple[list[Member], Outcome]:
     """`evaluate`, for the weights that the jobs arrived at."""
-    with find_device("cpu" if plan.config.device == "cpu" else "auto").scope():
+    with predicting_device(plan).scope():
         members = trained_members(jobs, trained)
         return members, evaluate(plan, members, folder, _augmented_examples(plan, jobs[0]))
+
+
+def predicting_device(plan: Plan) -> Device:
+    """This process may lack the GPU that its workers trained on."""
+    return find_device("cpu" if plan.config.device == "cpu" else "auto")
 
 
 def trained_members(jobs: Sequence[Job], trained: Sequence[Checkpoint]) -> list[Member]:
@@ -114,8 +119,7 @@ def evaluate(
 
 
 def _wrong_labels(plan: Plan, held_out: np.ndarray, logits_of: Predict) -> WrongLabels | None:
-    classes, pool, rows = plan.dataset.classes, plan.split.pool, plan.split.parts[0][0]
-    sample = pool.take(np.random.default_rng(0).permutation(rows)[:_LABELS_CHECKED])
+    classes, sample = plan.dataset.classes, plan.training_sample(_LABELS_CHECKED)
     return estimate_wrong_labels(
         (plan.validation.class_numbers(classes), held_out),
         (sample.class_numbers(classes), logits_of(sample.pixels)),

@@ -65,6 +65,11 @@ class Plan:
         labels = np.full(len(test), "") if test.labels is None else test.labels
         return replace(test, labels=np.where(self._seen_by_parent(test), "", labels))
 
+    def training_sample(self, count: int) -> Pictures:
+        """Some of the first member's training pictures, the same each time."""
+        rows = np.random.default_rng(0).permutation(self.split.parts[0][0])
+        return self.split.pool.take(rows[:count])
+
     def manifest(self) -> Manifest:
         """The part of run.json that is known beforehand."""
         config, parent_fingerprint = self.config.resolved(self.recipe), None

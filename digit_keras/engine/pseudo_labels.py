@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from digit_keras.engine.evaluation import trained_members
+from digit_keras.engine.evaluation import predicting_device, trained_members
 from digit_keras.engine.inference import predictor
 from digit_keras.engine.jobs import Guesses, Job
 from digit_keras.engine.plan import Plan
 from digit_keras.network.assembly import logits_model, named_members
-from digit_keras.network.devices import find_device
 from digit_keras.recipes import epochs_for
 from digit_keras.records.checkpoint import Checkpoint
 
@@ -26,7 +25,7 @@ def second_round(
     The members start afresh: going on from their weights gained nothing. A fold takes only its
     own members' guesses, because the others have trained on its validation pictures.
     """
-    with find_device("cpu" if plan.config.device == "cpu" else "auto").scope():
+    with predicting_device(plan).scope():
         members = named_members(trained_members(jobs, trained))
         guesses = {}
         for fold in dict.fromkeys(job.fold for job in jobs):
