@@ -53,7 +53,7 @@ def test_a_frozen_base_in_an_unbuilt_model_stays_as_it_is(train, shared_run):
     base.trainable = False
     run = train(Sequential([base, layers.Dense(10)]))
     assert same_weights(run.network.layers[0], base)
-    assert run.scores["test"]["accuracy"] > 0.85
+    assert run.scores["test"]["accuracy"] > 0.9
 
 
 class Block(keras.Layer):
