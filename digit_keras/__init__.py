@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from digit_keras import plots as plots
     from digit_keras.api.comparing import compare as compare
     from digit_keras.api.exploring import explore as explore
+    from digit_keras.api.exported import open_export as open_export
     from digit_keras.api.run import Run as Run
     from digit_keras.api.run import open_run as open_run
     from digit_keras.api.sweeping import sweep as sweep
@@ -46,6 +47,7 @@ _HOMES = _KERAS_PARTS | {
     "explore": "api.exploring",
     "load_dataset": "api.training",
     "notebook": "notebook",
+    "open_export": "api.exported",
     "open_run": "api.run",
     "plots": "plots",
     "record": "api.training",

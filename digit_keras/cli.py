@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -10,6 +11,7 @@ import typer
 
 import digit_keras as dk
 from digit_keras.config import SETTINGS, Config
+from digit_keras.converters import flag
 from digit_keras.errors import DigitKerasError
 
 app = typer.Typer(
@@ -18,14 +20,15 @@ app = typer.Typer(
 
 Command = TypeVar("Command", bound=Callable[..., None])
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder")]
+ReaderArgument = Annotated[
+    Path, typer.Argument(metavar="RUN", help="A run folder, or an exported ONNX or LiteRT file")
+]
 PageOption = Annotated[Path | None, typer.Option(help="The HTML page to write")]
 
 LabelsOption = Annotated[str | None, typer.Option(help=SETTINGS["labels"], metavar="")]
 InvertOption = Annotated[str | None, typer.Option(help=SETTINGS["invert"], metavar="")]
 TransposeOption = Annotated[str | None, typer.Option(help=SETTINGS["transpose"], metavar="")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a file of your own")]
-
-_SWITCHES = ("balance", "tta", "pseudo-labels", "invert", "transpose")
 
 
 def with_settings(command: Command) -> Command:
@@ -81,7 +84,7 @@ def _print_run(run: "dk.Run") -> None:
 
 @app.command()
 def predict(
-    run: RunArgument,
+    run: ReaderArgument,
     inputs: Annotated[list[Path], typer.Argument(help="Pictures, folders or tables")],
     out: Annotated[Path | None, typer.Option(help="The CSV to write; else it is printed")] = None,
     report: Annotated[Path | None, typer.Option(help="Also write this HTML page")] = None,
@@ -91,9 +94,10 @@ def predict(
 ) -> None:
     """Read pictures with a finished run. Exits with 1 if any file could not be read."""
     from digit_keras.api.predicting import predict
+    from digit_keras.api.run import open_reader
 
     taken: dict[str, Any] = {"invert": invert, "transpose": transpose, "overwrite": overwrite}
-    guesses = predict(dk.open_run(run), inputs, out=out, report=report, **taken)
+    guesses = predict(open_reader(run), inputs, out=out, report=report, **taken)
     if out is None:
         print(guesses.csv_text(), end="")
     if guesses.failures:
@@ -178,6 +182,21 @@ def export(
 
 
 @app.command()
+def demo(
+    run: ReaderArgument,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Else the first free from 7860")
+    ] = None,
+) -> None:
+    """Try a run in a browser: draw, upload or photograph. Only this machine can open the page."""
+    from digit_keras.api.run import open_reader
+
+    page = open_reader(run).demo(port)
+    print(f"Open {page.local_url} in a browser. Press Ctrl+C to stop.", flush=True)
+    page.block_thread()
+
+
+@app.command()
 def kaggle(
     folder: Annotated[Path, typer.Argument(help="Where to write it")],
     notebook: Annotated[
@@ -206,7 +225,8 @@ def notebooks(folder: Annotated[Path, typer.Argument(help="Where to put them")])
 
 def _with_switch_values(words: list[str]) -> list[str]:
     """Let `--tta` alone mean `--tta true`."""
-    switches = {f"--{name}" for name in _SWITCHES}
+    flags = (each.name for each in fields(Config) if each.metadata["convert"] is flag)
+    switches = {f"--{name.replace('_', '-')}" for name in flags}
     return [
         f"{word}=true" if word in switches and following.startswith("--") else word
         for word, following in zip(words, [*words[1:], "--"], strict=False)

@@ -14,7 +14,7 @@ from typing import Any, Self
 from digit_keras import converters, recipes
 from digit_keras.converters import Converter, choice, flag, impossible, whole
 from digit_keras.errors import SettingError, unknown
-from digit_keras.recipes import ARCHITECTURES, CHECKS, LEARNING_RATES, RECIPES, Recipe
+from digit_keras.recipes import ARCHITECTURES, CHECKS, LEARNING_RATES, NUMBERS, RECIPES, Recipe
 
 _RECIPE_SETTINGS = ("epochs", "batch_size", "learning_rate", "augment", "validation", "tta")
 _PRECISIONS = ("auto", "float32", "bfloat16", "float16")
@@ -176,16 +176,26 @@ class Config:
         return given | ({"loss": self.loss} if self.loss else {})
 
     def recipe_for(
-        self, pictures: int | None = None, shading: float = 0, *, fine_tuning: bool = False
+        self,
+        pictures: int | None = None,
+        shading: float = 0,
+        *,
+        fine_tuning: bool = False,
+        numbers: bool = False,
     ) -> Recipe:
         """The recipe, fitted to the pictures' number and shading, under the user's choices."""
-        own, arch = self.keras_objects, None if self.start_from else self.arch
+        own, arch = (
+            self.keras_objects,
+            NUMBERS if numbers else None if self.start_from else self.arch,
+        )
         recipe = self.recipe
         if isinstance(recipe, str):
             recipe = recipes.named_recipe(recipe, arch if isinstance(arch, str) else None)
         if self.optimizer in LEARNING_RATES and self.optimizer != recipe.optimizer:
             recipe = replace(recipe, optimizer=self.optimizer, learning_rate=None, **_NOT_MUON)
-        if self.recipe == "tuned":
+        if self.recipe == "tuned" and numbers:
+            recipe = recipes.for_fine_tuning_on_lines(recipe) if fine_tuning else recipe
+        elif self.recipe == "tuned":
             recipe = recipes.for_fine_tuning(recipe) if fine_tuning else recipe
             if pictures:
                 recipe = recipes.sized_for(recipes.suited_to(recipe, shading), pictures)
@@ -207,6 +217,13 @@ class Config:
             changes |= {"label_smoothing": 0, "hard_share": 0, "temperature": 1}
         if "callbacks" in own:
             changes |= {"hard_share": 0}  # Callbacks compare whole epochs of the same pictures.
+        if numbers:  # These are for pictures that come again, each with one class.
+            changes |= {
+                "label_smoothing": 0,
+                "hard_share": 0,
+                "copies": 1,
+                "first_weights": "as built",
+            }
         chosen = {name: getattr(self, name) for name in _RECIPE_SETTINGS}
         if "augment" in own:
             chosen["augment"] = 1

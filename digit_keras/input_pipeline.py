@@ -79,6 +79,19 @@ class Examples:
     targets: np.ndarray | None
     """What the loss takes for each class: its number, or a one-hot row."""
 
+    def make(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        assert self.labels is not None and self.targets is not None
+        return self.pixels[rows], self.targets[self.labels[rows]]
+
+
+@dataclass(frozen=True, eq=False)
+class MadeExamples:
+    """Examples that are made as they are needed, all of a batch with one strength of warp."""
+
+    make: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    """From a batch's rows to uint8 pixels and int32 targets."""
+    shapes: tuple[tuple[int, ...], tuple[int, ...]]
+
 
 class Augmentation:
     """A layer as a function of pixels from 0 to 1, and of a strength for each picture."""
@@ -122,7 +135,7 @@ def _as_float32(pixels: Tensor) -> Tensor:
 
 
 def epochs_of(
-    examples: Examples,
+    examples: Examples | MadeExamples,
     transform: Callable[..., Tensor],
     next_epoch: Callable[[], tuple[np.ndarray, ...]],
     steps: int,
@@ -136,7 +149,10 @@ def epochs_of(
         return _Batches(examples, transform, next_epoch, steps)
     import tensorflow as tf
 
-    load = _tf_loader(examples, transform)
+    if isinstance(examples, MadeExamples):
+        load = _tf_maker(examples, transform)
+    else:
+        load = _tf_loader(examples, transform)
     signature = tuple(map(tf.TensorSpec.from_tensor, map(tf.constant, next_epoch())))
 
     @tf.autograph.experimental.do_not_convert
@@ -179,12 +195,24 @@ def _tf_loader(examples: Examples, transform: Callable[..., Tensor]) -> Callable
     return load
 
 
+def _tf_maker(examples: MadeExamples, transform: Callable[..., Tensor]) -> Callable[..., Any]:
+    import tensorflow as tf
+
+    @tf.autograph.experimental.do_not_convert
+    def make(rows: Tensor, strengths: Tensor) -> Any:
+        made = tf.numpy_function(examples.make, [rows], [tf.uint8, tf.int32])
+        pixels, targets = map(tf.ensure_shape, made, examples.shapes)
+        return transform(tf.cast(pixels, "float32")[..., None] / 255, strengths[:1]), targets
+
+    return make
+
+
 class _Batches(keras.utils.PyDataset):
     """The same without TensorFlow. The pixels are transformed on the backend's device."""
 
     def __init__(
         self,
-        examples: Examples,
+        examples: Examples | MadeExamples,
         transform: Callable[..., Tensor],
         next_epoch: Callable[[], tuple[np.ndarray, ...]],
         steps: int,
@@ -202,7 +230,7 @@ class _Batches(keras.utils.PyDataset):
 
     def __getitem__(self, step: int) -> tuple[Tensor, np.ndarray]:
         self._epoch = self._epoch or self._next_epoch()
-        rows, *more = (part[step] for part in self._epoch)
-        pixels, labels, targets = vars(self._examples).values()
-        tensors = map(ops.convert_to_tensor, [as_inputs(pixels[rows]), *more])
-        return self._transform(*tensors), targets[labels[rows]]
+        rows, strengths = (part[step] for part in self._epoch)
+        pixels, targets = self._examples.make(rows)
+        tensors = map(ops.convert_to_tensor, [as_inputs(pixels), np.resize(strengths, len(pixels))])
+        return self._transform(*tensors), targets

@@ -1,6 +1,7 @@
 """The architectures, each a `keras.Sequential` with Keras's own first weights.
 
 Each takes pixels from 0 to 1, shape (n, 28, 28, 1), and ends in a softmax over `classes`.
+`numbers` differs: it takes lines.
 
 Example:
 
@@ -11,7 +12,17 @@ Example:
 from functools import partial
 
 import keras
-from keras.layers import Conv2D, Dense, Dropout, Flatten, MaxPooling2D, ReLU, Rescaling
+from keras.layers import (
+    Conv2D,
+    Dense,
+    Dropout,
+    Flatten,
+    MaxPooling2D,
+    ReLU,
+    Rescaling,
+    Reshape,
+    ZeroPadding2D,
+)
 
 from digit_keras.data.pictures import INPUT_SHAPE
 
@@ -98,4 +109,32 @@ def best(classes: int = 10) -> keras.Sequential:
         *_pooled_conv(64, 3),
         _conv(128, 3),
         Flatten(),
+    )
+
+
+def numbers(classes: int = 14) -> keras.Sequential:
+    """For lines of shape (n, 32, width, 1): logits for each 4 columns, to be trained by CTC.
+
+    The classes are CTC's blank, the ten digits, a minus, a point and a comma.
+    """
+    conv = partial(_conv, padding="same", kernel_initializer="he_normal")
+    return keras.Sequential(
+        [
+            keras.Input((32, None, 1)),
+            _standardise(),
+            conv(32, 6, strides=2),
+            MaxPooling2D(),
+            conv(64, 3),
+            MaxPooling2D((2, 1)),
+            conv(96, 3),
+            conv(96, 3),
+            MaxPooling2D((2, 1)),
+            ZeroPadding2D((0, 1)),
+            conv(128, (2, 3), padding="valid"),
+            conv(128, (1, 5)),
+            conv(128, (1, 5)),
+            Reshape((-1, 128)),
+            Dense(classes),
+        ],
+        name="numbers",
     )

@@ -9,6 +9,10 @@ from digit_keras import converters
 from digit_keras.converters import Converter
 
 TUNED_ON_PICTURES = 60_000
+NUMBERS = "numbers"
+"""The architecture that reads whole numbers."""
+LINES_PER_EPOCH = 10_000
+"""Its lines are composed without end, so an epoch is a fixed number of them."""
 _WIDEST_MINING = 0.2
 _FULL_SHADING = 0.07  # MNIST has none, and Fashion-MNIST 0.08
 
@@ -157,6 +161,26 @@ TUNED = {
     "best": _quick(
         epochs=14, learning_rate=0.04, augment=1.1, hard_share=0.2, continental=True, tta=True
     ),
+    NUMBERS: Recipe(
+        epochs=12,
+        batch_size=48,
+        learning_rate=0.03,
+        label_smoothing=0,
+        hard_share=0,
+        augment=1,
+        rotation=0,
+        zoom=0,
+        shift=1.5,
+        shear=0.2,
+        bend=1.2,
+        fade=0.3,
+        continental=True,
+        first_weights="as built",
+        first_layer_batch=16,
+        first_layer_rate=0.5,
+        tta=True,
+        temperature=1,
+    ),
 }
 ARCHITECTURES = tuple(TUNED)
 RECIPES = ("tuned", "classic")
@@ -176,6 +200,12 @@ def for_fine_tuning(recipe: Recipe) -> Recipe:
     """A trained network needs a short time, a low rate and a mild warp."""
     rate = round(_FINE_TUNING_SHARE * LEARNING_RATES[recipe.optimizer or "muon"], 6)
     return replace(recipe, epochs=0.7, learning_rate=rate, augment=0.5)
+
+
+def for_fine_tuning_on_lines(recipe: Recipe) -> Recipe:
+    assert recipe.optimizer
+    rate = round(0.1 * LEARNING_RATES[recipe.optimizer], 6)
+    return replace(recipe, epochs=2, learning_rate=rate)
 
 
 def sized_for(recipe: Recipe, pictures: int) -> Recipe:

@@ -10,7 +10,17 @@ import digit_keras
 PACKAGE = Path(digit_keras.__file__).parent
 FROM_THE_TOP = [
     *("__main__", "cli", "kaggle", "__init__", "notebook", "api", "report", "plots", "engine"),
-    *("network", "input_pipeline", "models", "layers", "optimizers", "analysis", "records", "data"),
+    *(
+        "numbers",
+        "network",
+        "input_pipeline",
+        "models",
+        "layers",
+        "optimizers",
+        "analysis",
+        "records",
+        "data",
+    ),
     *("config", "recipes", "converters", "environment", "files", "errors"),
 ]
 WITH_KERAS = FROM_THE_TOP[FROM_THE_TOP.index("engine") : FROM_THE_TOP.index("analysis")]

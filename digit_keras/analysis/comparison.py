@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import binom
 
-from digit_keras.analysis.metrics import counted, headline
+from digit_keras.analysis.metrics import counted, headline, scored_thing
 from digit_keras.analysis.results import Results
 
 SIGNIFICANCE = 0.05
@@ -49,7 +49,7 @@ class Ranking:
         """Those pictures, in words."""
         first = next(iter(self.runs.values()))
         source = first.record["data"]["test_source" if self.split == "test" else "source"]
-        count = counted(first.scores[self.split]["count"], f"{self.split} picture")
+        count = counted(first.scores[self.split]["count"], scored_thing(first.record, self.split))
         return f"{count} from {source}"
 
     @cached_property
@@ -93,7 +93,7 @@ class Ranking:
         errors = [other.scores[self.split]["errors"] for other in self.runs.values()]
         shared = errors.count(errors[0]) > 1
         verb = "scores" if len(errors) == 1 else "shares the lead at" if shared else "leads with"
-        return f"{name} {verb} {headline(run.scores[self.split], self.split)}."
+        return f"{name} {verb} {headline(run.scores[self.split], self.split, run.record)}."
 
     @property
     def verdict(self) -> str:
@@ -171,7 +171,7 @@ def _labelled(run: Results, split: str) -> pd.DataFrame:
 def _scored_pictures(run: Results, split: str) -> Hashable:
     """A fingerprint is not enough: a fine-tuned run is not scored on what its parent trained on."""
     scored = (run.for_split(split)["label"] != "").to_numpy()
-    return run.record["data"]["fingerprints"][split], scored.tobytes()
+    return run.record["data"]["fingerprints"][split], scored.tobytes(), run.reads_numbers
 
 
 def _join_names(names: pd.Series) -> str:

@@ -36,6 +36,9 @@ def findings(run: Results) -> list[Finding]:
         _prediction_shift,
         _miscalibration,
     ]
+    if run.reads_numbers:  # Most of its training lines are composed, and never come again.
+        checks = [_hardly_reads, _worse_than_before, _overlap]
+        checks += [] if run.is_composed(run.split) else [_miscalibration]
     return [finding for check in checks if (finding := check(run))]
 
 
@@ -51,6 +54,16 @@ def _chance_level(run: Results) -> Finding | None:
         "No better than guessing",
         f"Always answering {pictures.idxmax()} would score {commonest:.1%}. Check that the labels "
         "belong to their pictures, then try more epochs or a lower learning_rate.",
+    )
+
+
+def _hardly_reads(run: Results) -> Finding | None:
+    if run.split is None or run.scores[run.split]["interval"][1] > 0.4:
+        return None
+    return Finding(
+        "Most numbers are misread",
+        "Look at the errors. If a line is not the number that was meant, crop its picture; if its "
+        "label is another line's, mend the labels. Else train for more epochs.",
     )
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.typing import DataFrameGroupBy
 
-from digit_keras.records.schema import Score
+from digit_keras.records.schema import Manifest, Score
 
 _CALIBRATION_BINS = 15
 
@@ -35,11 +35,14 @@ def score(labels: ArrayLike, probabilities: ArrayLike) -> Score:
             "Scoring needs one label for each row of probabilities, and at least one. "
             f"Got shapes {labels.shape} and {probabilities.shape}."
         )
-    count = len(labels)
-    right = probabilities.argmax(axis=1) == labels
-    confidence = probabilities.max(axis=1)
+    of_label = probabilities[np.arange(len(labels)), labels]
+    return score_of(probabilities.argmax(axis=1) == labels, probabilities.max(axis=1), of_label)
+
+
+def score_of(right: np.ndarray, confidence: np.ndarray, of_label: np.ndarray) -> Score:
+    """From each picture's outcome, the probability of its guess, and that of its label."""
+    count = len(right)
     bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-    of_label = probabilities[np.arange(count), labels]
     return {
         "accuracy": float(right.mean()),
         "errors": int(count - right.sum()),
@@ -51,11 +54,18 @@ def score(labels: ArrayLike, probabilities: ArrayLike) -> Score:
     }
 
 
-def headline(score: Score, split_name: str) -> str:
+def scored_thing(record: Manifest | None, split: str) -> str:
+    """What a split's scores count, such as "test picture"."""
+    if not (record and (numbers := record["numbers"])):
+        return f"{split} picture"
+    return f"{'composed ' * (split in numbers['composed'])}{split} number"
+
+
+def headline(score: Score, split: str, record: Manifest | None = None) -> str:
     """Such as "99.52% on 10,000 test pictures (48 errors; 95% interval 99.36 to 99.64)"."""
     low, high = (100 * bound for bound in score["interval"])
     return (
-        f"{score['accuracy']:.2%} on {counted(score['count'], f'{split_name} picture')} "
+        f"{score['accuracy']:.2%} on {counted(score['count'], scored_thing(record, split))} "
         f"({counted(score['errors'], 'error')}; 95% interval {low:.2f} to {high:.2f})"
     )
 
@@ -140,14 +150,17 @@ def with_confidence(predictions: pd.DataFrame, classes: Sequence[str]) -> pd.Dat
 
     For an unlabelled picture, `label_probability` is NaN and `wrong` is false.
     """
+    labelled = predictions["label"] != ""
+    wrong = labelled & (predictions["label"] != predictions["guess"])
+    if "confidence" in predictions:  # numbers, which have no classes to list
+        return predictions.assign(wrong=wrong)
     probabilities = predictions[[f"p_{name}" for name in classes]].to_numpy(float)
     columns = pd.Index(classes).get_indexer(predictions["label"])
     of_label = probabilities[np.arange(len(columns)), columns]
-    labelled = predictions["label"] != ""
     return predictions[["id", "split", "label", "guess"]].assign(
         confidence=probabilities.max(axis=1),
         label_probability=np.where(labelled, of_label * (columns >= 0), np.nan),
-        wrong=labelled & (predictions["label"] != predictions["guess"]),
+        wrong=wrong,
     )
 
 

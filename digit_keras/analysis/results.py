@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from digit_keras.analysis import metrics
+from digit_keras.analysis.characters import NONE, aligned_characters
 from digit_keras.records.schema import RunRecord, Score
 
 
@@ -21,6 +22,14 @@ class Results:
     @property
     def classes(self) -> list[str]:
         return self.record["data"]["classes"]
+
+    @property
+    def reads_numbers(self) -> bool:
+        return self.record["numbers"] is not None
+
+    def is_composed(self, split: str | None) -> bool:
+        numbers = self.record["numbers"]
+        return numbers is not None and split in numbers["composed"]
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -72,16 +81,24 @@ class Results:
         )
         return wrong.join(pixels, how="inner").reset_index(drop=True)
 
+    def class_by_class(self, labelled: pd.DataFrame) -> tuple[pd.Series, pd.Series, list[str]]:
+        """The labels, guesses and classes of these predictions; for numbers, of each character."""
+        if not self.reads_numbers:
+            return labelled["label"], labelled["guess"], self.classes
+        pairs = aligned_characters(labelled["label"], labelled["guess"])
+        met = {*pairs["label"], *pairs["guess"]}
+        classes = [name for name in [*self.classes, "space", NONE] if name in met or name.isdigit()]
+        return pairs["label"], pairs["guess"], classes
+
     @cached_property
     def confusion(self) -> pd.DataFrame:
-        labelled = self.labelled_predictions
-        return metrics.confusion(labelled["label"], labelled["guess"], self.classes)
+        return metrics.confusion(*self.class_by_class(self.labelled_predictions))
 
     @cached_property
     def per_class(self) -> pd.DataFrame:
         """Only for a run that has a `split`."""
-        labelled = self.labelled_predictions
-        return metrics.per_class(labelled["label"], labelled["guess"], self.classes)
+        table = metrics.per_class(*self.class_by_class(self.labelled_predictions))
+        return table.drop(NONE, errors="ignore") if self.reads_numbers else table
 
     @cached_property
     def label_counts(self) -> pd.DataFrame:

@@ -19,6 +19,9 @@ from digit_keras.data.readers.given import Source
 from digit_keras.data.sources import Dataset, check_labels, read_labelled
 from digit_keras.errors import DataError
 from digit_keras.files import tell
+from digit_keras.numbers import scoring
+from digit_keras.numbers.inputs import read_labelled_lines
+from digit_keras.numbers.lines import stacked
 from digit_keras.records.destinations import PAGE_TITLES, page_path
 from digit_keras.report.evaluation_report import evaluation_sections
 
@@ -39,28 +42,36 @@ class Evaluation(Page):
     """
 
     def __init__(self, run: "Run", pictures: Pictures, seen_before: int, path: Path | None) -> None:
-        probabilities, none = run.of_prepared(pictures.pixels), pictures.take(np.zeros(0, int))
-        self.predictions = prediction_table(none, pictures, probabilities, run.classes)
-        record = run.record
-        record["scores"] = split_scores(self.predictions, probabilities, run.classes)
+        self._record = record = run.record
+        self._remarks = []
+        if decoder := run.decoder:
+            self._remarks += scoring.ignored_notes(decoder, pictures)
+            own = scoring.for_labels(decoder, np.asarray(pictures.labels))
+            table = scoring.line_predictions(own, run.of_prepared, pictures, "test")
+            self.predictions, pixels = scoring.calibrated(table, own), stacked(pictures.pixels)
+            record["scores"] = scoring.line_scores(self.predictions)
+            record["numbers"] = {"marks": own.marks, "composed": []}
+        else:
+            pixels, none = pictures.pixels, pictures.take(np.zeros(0, int))
+            probabilities = run.of_prepared(pixels)
+            self.predictions = prediction_table(none, pictures, probabilities, run.classes)
+            record["scores"] = split_scores(self.predictions, probabilities, run.classes)
+        if seen_before:
+            left_out = metrics.counted(seen_before, "picture")
+            self._remarks.append(f"Not scored, because the run trained on them: {left_out}.")
         record["data"]["bundled"] = False
         results = Results(record, pd.DataFrame(), self.predictions)
         self.score, self.seen_before = results.scores["test"], seen_before
         self.accuracy = self.score["accuracy"]
-        evidence = {"hard_rows": np.arange(len(pictures)), "hard_pixels": pictures.pixels}
+        evidence = {"hard_rows": np.arange(len(pictures)), "hard_pixels": pixels}
         self.mistakes = results.mistakes(evidence)
-        sections = evaluation_sections(results, evidence, self._left_out)
+        sections = evaluation_sections(results, evidence, " ".join(self._remarks))
         super().__init__(
             path, PAGE_TITLES["evaluate"], sections, f"{run.name} on {pictures.source}"
         )
 
-    @property
-    def _left_out(self) -> str:
-        pictures = metrics.counted(self.seen_before, "picture")
-        return f"Not scored, because the run trained on them: {pictures}." * bool(self.seen_before)
-
     def __str__(self) -> str:
-        return f"{metrics.headline(self.score, 'test')}. {self._left_out}".strip()
+        return " ".join([f"{metrics.headline(self.score, 'test', self._record)}.", *self._remarks])
 
 
 def evaluate(
@@ -75,7 +86,16 @@ def evaluate(
     path = None if out is None else page_path(out, run.path.parent, "evaluate")
     told = Config(labels=labels, invert=invert, transpose=transpose)
     pictures = data.part("test") if isinstance(data, Dataset) else data
-    if not isinstance(pictures, Pictures):
+    if run.decoder:
+        pictures, notes = read_labelled_lines(
+            pictures,
+            run.preparation,
+            labels=told.labels,
+            invert=told.invert,
+            transpose=told.transpose,
+        )
+        tell(notes)
+    elif not isinstance(pictures, Pictures):
         pictures, notes = read_labelled(
             pictures,
             run.preparation,
@@ -87,9 +107,10 @@ def evaluate(
         tell(notes)
     if pictures.labels is None:
         raise DataError(f"{pictures.source} has no labels, so it cannot be scored. Use predict.")
-    check_labels(pictures, run.classes, f"the run {run.name}")
-    if told.transpose is None:
-        refuse_unless_upright(pictures, run)
+    if not run.decoder:
+        check_labels(pictures, run.classes, f"the run {run.name}")
+        if told.transpose is None:
+            refuse_unless_upright(pictures, run)
     seen = were_seen(pictures.pixels, run.folder.arrays("seen"))
     if seen.all():
         raise DataError(

@@ -1,5 +1,6 @@
 """Exporting a run's model: all that can be refused without Keras, then the conversion."""
 
+from dataclasses import asdict
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,9 @@ import numpy as np
 
 from digit_keras.api.run import Run
 from digit_keras.errors import SettingError, unknown
+from digit_keras.numbers.lines import stacked
 from digit_keras.records.destinations import OVERWRITE_ADVICE, file_destination
+from digit_keras.records.exports import Description
 from digit_keras.records.outputs import refuse_overwriting, remember
 
 if TYPE_CHECKING:
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 
 # Each format's optional packages come with the extra of the same name.
 _PACKAGES = {"onnx": ["tf2onnx", "onnxruntime"], "litert": ["ai_edge_litert"], "savedmodel": []}
+_MOST_LINES = 300
 _SAVED_MODEL_ENTRIES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 
 
@@ -37,12 +41,18 @@ def export(
     else:
         path = file_destination(out, [run.folder.model_path], overwrite=overwrite)
     evidence = run.folder.arrays("evidence")
-    pictures = np.concatenate([evidence["sample_pixels"], evidence["hard_pixels"]])
+    samples = [*evidence["sample_pixels"], *evidence["hard_pixels"]]
+    pictures = stacked(samples[:_MOST_LINES]) if run.decoder else np.array(samples)
+    description: Description = {
+        "classes": run.classes,
+        "preparation": run.preparation.record(),
+        "numbers": asdict(run.decoder) if run.decoder else None,
+        "orientation": run.orientation_sample.tolist(),
+    }
     model = run.model  # starts Keras quietly
     from digit_keras.engine.export import write_checked
 
-    pictures = run.folder.model_preparation.undo(pictures)
-    written = write_checked(model, "litert-int8" if int8 else name, path, pictures)
+    written = write_checked(model, "litert-int8" if int8 else name, path, pictures, description)
     remember(path)
     return written
 

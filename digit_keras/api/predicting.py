@@ -10,18 +10,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from digit_keras.api.arguments import AnyPath, comma_separated
-from digit_keras.api.run import Run, open_run
+from digit_keras.api.reader import Reader
+from digit_keras.api.run import Run, open_reader
 from digit_keras.config import Config
 from digit_keras.converters import flag
 from digit_keras.data.inputs import Inputs, read_inputs
 from digit_keras.data.photos import decoding
+from digit_keras.data.photos.framing import BLANK
 from digit_keras.data.pictures import Pictures
 from digit_keras.data.preparing.orientation import refuse_transposed
 from digit_keras.data.readers.given import Source
 from digit_keras.errors import DataError, SettingError
 from digit_keras.files import printable, tell, write_text
+from digit_keras.numbers.decoding import Decoder
+from digit_keras.numbers.inputs import LineInputs, read_lines
+from digit_keras.numbers.lines import trimmed
 from digit_keras.records.destinations import file_destination
 from digit_keras.records.outputs import remember
 from digit_keras.records.spreadsheet import csv_text
@@ -30,32 +36,22 @@ if TYPE_CHECKING:
     from digit_keras.report.page import Section
 
 _TITLE = "Guesses by"
+_NO_NUMBER = "no number"
+_BOX = ["left", "top", "right", "bottom"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Guesses:
-    """A run's answers for some pictures. In a notebook it displays them."""
+    """A reader's answers for some pictures. In a notebook it displays them."""
 
-    run: Run
-    inputs: Inputs
-    probabilities: np.ndarray
-    """A row for each picture, and a column for each of the run's classes."""
+    run: Reader
+    inputs: Inputs | LineInputs
+    table: pd.DataFrame
+    """`id`, `label`, `confidence`, `note`, which says why a label is empty, and any box."""
+    probabilities: np.ndarray | None
+    """A row for each picture, and a column for each class. Numbers have none."""
     _sources: Sequence[Path]
-    """The inputs and the run folder, which no result may overwrite."""
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """`id`, `label`, `confidence` and `note`, which says why a label is empty."""
-        labels = np.array(self.run.classes)[self.probabilities.argmax(axis=1)]
-        unanswered = self.inputs.reasons != ""
-        return pd.DataFrame(
-            {
-                "id": [printable(name) for name in self.inputs.pictures.ids.tolist()],
-                "label": np.where(unanswered, "", labels),
-                "confidence": np.where(unanswered, np.nan, self.probabilities.max(axis=1)),
-                "note": self.inputs.reasons.astype(str),
-            }
-        )
+    """The inputs and the reader, which no result may overwrite."""
 
     @property
     def failures(self) -> list[str]:
@@ -83,20 +79,22 @@ class Guesses:
 
     @cached_property
     def _sections(self) -> list["Section"]:
-        from digit_keras.report.prediction_report import sections
+        from digit_keras.report.prediction_report import line_sections, sections
 
+        if isinstance(self.inputs, LineInputs):
+            return line_sections(self.table, self.inputs, self.failures)
         probabilities = pd.DataFrame(self.probabilities, columns=self.run.classes)
         return sections(self.table, probabilities, self.inputs, self.failures)
 
     def __repr__(self) -> str:
-        return f"<Guesses by {self.run.name} for {len(self.table):,} pictures>"
+        return f"<Guesses by {self.run.name} in {len(self.table):,} rows>"
 
     def _repr_html_(self) -> str:
         return "".join(section._repr_html_() for section in self._sections)
 
 
 def predict(
-    run: Run,
+    run: Reader,
     *inputs: Source,
     out: AnyPath | None = None,
     report: AnyPath | None = None,
@@ -115,11 +113,10 @@ def predict(
     places = [_destination(path, sources, overwrite) for path in (out, report) if path is not None]
     if len(set(places)) < len(places):
         raise SettingError(f"The table and the page cannot both go to {out}. Name two files.")
-    read = read_inputs(given, run.preparation, invert=told.invert, transpose=told.transpose)
-    tell(read.notes)
-    if told.transpose is None:
-        refuse_unless_upright(read.pictures, run)
-    guesses = Guesses(run, read, run.of_prepared(read.pictures.pixels), sources)
+    if run.decoder:
+        guesses = Guesses(run, *_of_lines(run, run.decoder, given, told), sources)
+    else:
+        guesses = Guesses(run, *_of_pictures(run, given, told), sources)
     if out is not None:
         guesses.write_csv(out, overwrite=overwrite)
     if report is not None:
@@ -127,10 +124,57 @@ def predict(
     return guesses
 
 
-def refuse_unless_upright(pictures: Pictures, run: Run) -> None:
+def _of_pictures(
+    run: Reader, given: Source, told: Config
+) -> tuple[Inputs, pd.DataFrame, np.ndarray]:
+    read = read_inputs(given, run.preparation, invert=told.invert, transpose=told.transpose)
+    tell(read.notes)
+    if told.transpose is None:
+        refuse_unless_upright(read.pictures, run)
+    probabilities = run.of_prepared(read.pictures.pixels)
+    labels = np.array(run.classes)[probabilities.argmax(axis=1)]
+    return (
+        read,
+        _table(read.pictures, labels, probabilities.max(axis=1), read.reasons),
+        probabilities,
+    )
+
+
+def _of_lines(
+    run: Reader, decoder: Decoder, given: Source, told: Config
+) -> tuple[LineInputs, pd.DataFrame, None]:
+    read = read_lines(given, run.preparation, invert=told.invert, transpose=told.transpose)
+    tell(read.notes)
+    texts, probabilities, _ = zip(*decoder.read(run.of_prepared, read.pictures.pixels), strict=True)
+    notes = np.where((read.reasons == "") & (np.array(texts) == ""), _NO_NUMBER, read.reasons)
+    table = _table(read.pictures, np.array(texts), decoder.confidence(probabilities), notes)
+    table[_BOX] = (
+        pd.DataFrame(read.boxes, columns=_BOX).astype("Int64").mask(table["note"] == BLANK)
+    )
+    # Ink that holds no number gets a row only if its picture would otherwise have none.
+    is_junk = pd.Series(np.isin(notes, [_NO_NUMBER, BLANK]))
+    is_only = is_junk.groupby(read.places).transform("all") & ~pd.Series(read.places).duplicated()
+    rows = np.flatnonzero(~is_junk | is_only)
+    return read.take(rows), table.iloc[rows].reset_index(drop=True), None
+
+
+def _table(
+    pictures: Pictures, labels: np.ndarray, confidence: np.ndarray, notes: np.ndarray
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "id": [printable(name) for name in pictures.ids.tolist()],
+            "label": np.where(notes != "", "", labels),
+            "confidence": np.where(notes != "", np.nan, confidence),
+            "note": notes.astype(str),
+        }
+    )
+
+
+def refuse_unless_upright(pictures: Pictures, run: Reader) -> None:
     usual, other = ("true", "false") if run.preparation.transpose else ("false", "true")
     advice = f"Set transpose to {other} to stand them upright, or to {usual} if they already are."
-    refuse_transposed(pictures, run.folder.arrays("evidence")["sample_pixels"], advice)
+    refuse_transposed(pictures, run.orientation_sample, advice)
 
 
 def _destination(path: AnyPath, sources: Sequence[Path], overwrite: bool) -> Path:
@@ -140,9 +184,18 @@ def _destination(path: AnyPath, sources: Sequence[Path], overwrite: bool) -> Pat
     return file_destination(path, sources, overwrite=overwrite)
 
 
+def _samples_of(run: Reader) -> Source:
+    if not isinstance(run, Run):
+        raise SettingError(f"{run.path} holds no pictures of its own. Name some as inputs.")
+    samples = run.folder.arrays("evidence")["sample_pixels"]
+    if run.decoder:
+        return [Image.fromarray(255 - trimmed(line)) for line in samples]
+    return run.preparation.undo(samples)
+
+
 def predict_and_save(
     *,
-    run: str | Run | None = None,
+    run: str | Reader | None = None,
     inputs: Source | None = None,
     out: str | Path = "reports/guesses.csv",
     invert: bool | None = None,
@@ -150,10 +203,10 @@ def predict_and_save(
     overwrite: bool = False,
 ) -> Guesses:
     """What predict.ipynb does: write the guesses to `out`, and their page beside it."""
-    if not isinstance(run, Run):
-        run = open_run(None if run is None else str(run))
+    if not isinstance(run, Reader):
+        run = open_reader(None if run is None else str(run))
     if inputs is None:
-        inputs = run.preparation.undo(run.folder.arrays("evidence")["sample_pixels"])
+        inputs = _samples_of(run)
     elif isinstance(inputs, str | int):  # papermill gives a number, or several paths as one text
         text = str(inputs)
         whole = "," not in text or os.path.lexists(Path(text).expanduser())

@@ -1,20 +1,24 @@
 """A finished run, as Python sees it."""
 
 import time
-import warnings
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from digit_keras.analysis.metrics import headline
 from digit_keras.analysis.results import Results
+from digit_keras.api.exported import open_export
+from digit_keras.api.reader import Reader
 from digit_keras.config import Config
+from digit_keras.data.preparing.orientation import orientation_sample
 from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError
+from digit_keras.numbers.decoding import Decoder
 from digit_keras.records.model_file import check_model_file
 from digit_keras.records.run_folder import RunFolder, find_run
 from digit_keras.records.schema import FORMAT, RunRecord, Scores
@@ -30,7 +34,7 @@ if TYPE_CHECKING:
     from digit_keras.report.page import Section
 
 
-class Run:
+class Run(Reader):
     """A run folder's model and results. In a notebook it displays its summary."""
 
     def __init__(self, path: str | Path) -> None:
@@ -50,7 +54,6 @@ class Run:
 
     @property
     def classes(self) -> list[str]:
-        """The class names, in the order of the model's outputs."""
         return self.record["data"]["classes"]
 
     @property
@@ -68,7 +71,6 @@ class Run:
 
     @cached_property
     def preparation(self) -> Preparation:
-        """How the run takes pictures: their scale, polarity, orientation, size and framing."""
         return self.folder.preparation
 
     @cached_property
@@ -132,27 +134,20 @@ class Run:
 
     @cached_property
     def of_prepared(self) -> "Predict":
-        """Like `probabilities`, for prepared pictures such as `mistakes` holds: (n, 28, 28)."""
         model = self.model
         from digit_keras.engine.inference import predictor
         from digit_keras.network.assembly import without_preparation
 
         return predictor(without_preparation(model))
 
-    def predict(
-        self, *inputs: "Source", invert: bool | None = None, transpose: bool | None = None
-    ) -> pd.DataFrame:
-        """`id`, `label`, `confidence` and `note` for pictures in files, folders, arrays or tables.
+    @cached_property
+    def decoder(self) -> Decoder | None:
+        return Decoder.of(record) if (record := self.record)["numbers"] else None
 
-        Where a label is empty, the note says why. A file that cannot be read is named in a
-        warning. `invert` and `transpose` speak of these pictures, as in `dk.train`.
-        """
-        from digit_keras.api.predicting import predict
-
-        guesses = predict(self, *inputs, invert=invert, transpose=transpose)
-        if guesses.failures:
-            warnings.warn("\n".join(guesses.failures), stacklevel=2)
-        return guesses.table
+    @property
+    def orientation_sample(self) -> np.ndarray:
+        samples = self.folder.arrays("evidence")["sample_pixels"]
+        return np.zeros(0, int) if self.decoder else orientation_sample(samples)
 
     def export(
         self, format: str, out: str | PathLike[str], *, int8: bool = False, overwrite: bool = False
@@ -172,8 +167,11 @@ class Run:
     def show(self, *keys: str) -> None:
         """Display these sections of the report in a notebook; by default, all."""
         from digit_keras.api.showing import show
+        from digit_keras.report.run_report import ONLY_FOR_PICTURES
 
-        show(self.sections, keys)
+        wanted = [key for key in keys if key in self.sections or key not in ONLY_FOR_PICTURES]
+        if wanted or not keys:
+            show(self.sections, wanted)
 
     def write_report(self) -> Path:
         """Draw report.html from the run folder."""
@@ -201,11 +199,9 @@ class Run:
 
     def __str__(self) -> str:
         record = self.record
-        scores: dict[str, Any] = record["scores"]
-        split = "test" if scores["test"] else "validation"
-        result = (
-            headline(scores[split], split) if scores[split] else "No labelled pictures to score"
-        )
+        split = "test" if record["scores"]["test"] else "validation"
+        score = record["scores"][split]
+        result = headline(score, split, record) if score else "No labelled pictures to score"
         before = (record["scores_before"] or {}).get(split)
         earlier = f" Before fine-tuning: {before['accuracy']:.2%}." if before else ""
         seconds = record["seconds"]["train"]
@@ -220,7 +216,16 @@ def open_run(path: str | PathLike[str] | None = None) -> Run:
     reports = Path(Config.reports_dir)
     if path is None:
         return Run(_newest(reports))
+    if Path(path).expanduser().is_file():
+        raise RunError(
+            f"{path} is a file. Name a run's folder; an exported model opens with dk.open_export."
+        )
     return Run(find_run(Path(path), reports) or Path(path).expanduser())
+
+
+def open_reader(path: str | PathLike[str] | None) -> Reader:
+    """A run, or else a file that was exported from one."""
+    return open_export(path) if path and Path(path).expanduser().is_file() else open_run(path)
 
 
 def _newest(reports: Path) -> Path:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from PIL import Image
 
 from digit_keras.data.pictures import SIDE, Pictures
 
@@ -16,6 +17,14 @@ _BLOCK = 4
 _SKETCH_TOLERANCE, _PIXEL_TOLERANCE = 6, 48
 _SKETCH_ALONE_TOLERANCE = 2
 _NEIGHBOURS = 4
+
+
+def squares(pixels: np.ndarray) -> np.ndarray:
+    """Pictures as they are, and lines of any width shrunk to their size."""
+    if pixels.dtype != object:
+        return pixels
+    shrunk = [Image.fromarray(line).resize((SIDE, SIDE), Image.Resampling.BOX) for line in pixels]
+    return np.array(shrunk, np.uint8).reshape(-1, SIDE, SIDE)
 
 
 def picture_hashes(pixels: np.ndarray) -> np.ndarray:
@@ -68,6 +77,7 @@ def copy_groups(pixels: np.ndarray) -> np.ndarray:
 
 def seen_record(pixels: np.ndarray) -> dict[str, np.ndarray]:
     """What seen.npz keeps of the pictures that a run trained on."""
+    pixels = squares(pixels)
     return {"hashes": picture_hashes(pixels), "sketches": sketches(pixels)}
 
 
@@ -87,6 +97,7 @@ def were_seen(pixels: np.ndarray, seen: Mapping[str, np.ndarray] | None) -> np.n
     """Which pictures are in a `seen_record`, or differ from one there by a grey level or two."""
     if seen is None:
         return np.zeros(len(pixels), bool)
+    pixels = squares(pixels)
     found = np.isin(picture_hashes(pixels), seen["hashes"])
     if len(seen.get("sketches", ())):
         from scipy.spatial import KDTree
@@ -99,7 +110,7 @@ def were_seen(pixels: np.ndarray, seen: Mapping[str, np.ndarray] | None) -> np.n
 
 def fingerprint(pictures: Pictures) -> str:
     """A short hash of the pixels and labels, in their order. Ids and the source do not count."""
-    digest = hashlib.sha256(picture_hashes(pictures.pixels).astype("<u8").tobytes())
+    digest = hashlib.sha256(picture_hashes(squares(pictures.pixels)).astype("<u8").tobytes())
     if pictures.labels is not None:
         digest.update("\0".join(pictures.labels.tolist()).encode())
     return digest.hexdigest()[:16]

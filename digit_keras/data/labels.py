@@ -28,6 +28,10 @@ def class_name(text: str) -> str:
     return text
 
 
+def is_missing(text: str) -> bool:
+    return bool(_NO_VALUE.fullmatch(text))
+
+
 def to_number(text: str) -> float:
     """The number in `text`, with a decimal point or comma, or else NaN."""
     try:
@@ -70,8 +74,8 @@ def class_names(originals: Originals) -> np.ndarray | None:
     """Each picture's class, or MISSING_LABEL. None if no picture has one."""
     if originals.labels is None:
         return None
-    codes, texts = _distinct_texts(originals.labels, originals.source)
-    names = [MISSING_LABEL if _NO_VALUE.fullmatch(text) else class_name(text) for text in texts]
+    codes, texts = distinct_texts(originals.labels, originals.source)
+    names = [MISSING_LABEL if is_missing(text) else class_name(text) for text in texts]
     numeric = np.array([_NUMBER.fullmatch(name) is not None for name in names])
     words = {name for name in names if name != MISSING_LABEL and not _NUMBER.fullmatch(name)}
     if all(_NO_NUMBER.fullmatch(word) for word in words):
@@ -92,7 +96,7 @@ def class_names(originals: Originals) -> np.ndarray | None:
 
 
 def id_texts(values: np.ndarray, source: str) -> np.ndarray:
-    codes, texts = _distinct_texts(values, source)
+    codes, texts = distinct_texts(values, source)
     if all("." in text and to_number(text).is_integer() for text in texts):
         texts = [class_name(text) for text in texts]  # Saved as floats along with the pixels.
     return np.array(texts)[codes]
@@ -103,7 +107,7 @@ def row_numbers(count: int) -> np.ndarray:
     return np.arange(1, count + 1).astype(f"U{len(str(count))}")
 
 
-def _distinct_texts(values: np.ndarray, source: str) -> tuple[np.ndarray, list[str]]:
+def distinct_texts(values: np.ndarray, source: str) -> tuple[np.ndarray, list[str]]:
     """Each value's position in a list of the distinct ones, as text; "" stands for none."""
     try:
         codes, distinct = pd.factorize(values, use_na_sentinel=False)

@@ -35,7 +35,7 @@ class Pictures:
     """Prepared pictures, in the order of their source."""
 
     pixels: np.ndarray
-    """uint8, shape (n, 28, 28), light ink on dark."""
+    """uint8, shape (n, 28, 28), light ink on dark. For lines of numbers, an array of n arrays."""
     labels: np.ndarray | None
     """Each picture's class name as text, or None if the source has no labels."""
     ids: np.ndarray
@@ -48,6 +48,10 @@ class Pictures:
 
     def __len__(self) -> int:
         return len(self.pixels)
+
+    @property
+    def are_lines(self) -> bool:
+        return self.pixels.dtype == object
 
     def class_numbers(self, classes: Sequence[str]) -> np.ndarray:
         """Each label's place in `classes`, or -1 if it is not among them."""

@@ -16,7 +16,7 @@ from digit_keras.data.locations import naming, path_labels
 from digit_keras.data.pictures import Pictures, as_inputs
 from digit_keras.data.preparing.deciding import prepare_training
 from digit_keras.data.preparing.levels import flaw_table
-from digit_keras.data.preparing.orientation import refuse_transposed
+from digit_keras.data.preparing.orientation import orientation_sample, refuse_transposed
 from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.data.readers.given import Source, read
 from digit_keras.data.readers.originals import Originals
@@ -27,6 +27,7 @@ from digit_keras.errors import DataError, unknown
 from digit_keras.files import some_of
 
 BUNDLED_MNIST = Path(__file__).with_name("mnist.npz")
+_BUNDLED_TEST = "the bundled MNIST's test set"
 _COMPETITION = "digit-recognizer"
 _SAVE_ALIKE = "transpose applies to every part of the data, so save them all the same way."
 _HOW_TO_GET = {
@@ -92,42 +93,64 @@ def load_dataset(
     `parent` is the Preparation of a run that is to be fine-tuned. With `strict=False`, missing and
     out-of-range values are mended and listed in `flaws`, and nothing is left out.
     """
-    data = _default_data() if data is None else data
     with ExitStack() as stack:
-        also = ("validation", "test") if test_data is None else ("validation",)
-        request = Request(stack, "train", also, for_submission=True)
-        parts = read(data, request, labels)
-        names, notes = _labels_of(parts["train"], "trained on"), request.notes
-        classes = _classes(names, parts["train"].source)
-        if test_data is not None:
-            # A pattern may fit the test pictures too. A table could fit them by mere chance.
-            request = replace(request, main="test", also=(), table=None, classes=classes)
-            parts |= read(test_data, request)
-        if data is BUNDLED_MNIST:
-            parts["train"] = replace(parts["train"], source="the bundled MNIST")
-        if bundled := data is BUNDLED_MNIST and test_data is None:
-            parts["test"] = replace(parts["test"], source="the bundled MNIST's test set")
+        parts, notes = read_parts(stack, data, test_data, labels)
+        return prepared_dataset(
+            parts, notes, invert=invert, transpose=transpose, parent=parent, strict=strict
+        )
 
-        prepared = prepare_training(
-            parts["train"], names, invert=invert, transpose=transpose, parent=parent, strict=strict
-        )
-        train, preparation = (
-            with_classes(prepared, parts.pop("train"), strict),
-            prepared.preparation,
-        )
-        notes += _framing_notes(prepared)
-        if strict and (blanked := prepared.blank & prepared.framed).any():
-            train, classes = train.take(~blanked), _classes(names[~blanked], train.source)
-        others = {}
-        for name, part in parts.items():
-            is_turned = (transpose is None and part.transposed) or None
-            prepared = prepare(part, preparation.overridden(None, is_turned), strict=strict)
-            others[name] = with_classes(prepared, part, strict)
-            check_labels(others[name], classes, train.source)
-            notes += unanswerable_notes(prepared)
-            if strict and transpose is None:
-                refuse_transposed(others[name], train.pixels, _SAVE_ALIKE)
-        form = form_for(parts["test"], classes) if strict and "test" in parts else None
+
+def read_parts(
+    stack: ExitStack, data: Source | None, test_data: Source | None, labels: Any
+) -> tuple[dict[str, Originals], list[str]]:
+    """The parts "train", and perhaps "validation" and "test", and notes on them."""
+    data = _default_data() if data is None else data
+    also = ("validation", "test") if test_data is None else ("validation",)
+    request = Request(stack, "train", also, for_submission=True)
+    parts = read(data, request, labels)
+    if parts["train"].labels is None:
+        raise no_labels(parts["train"], "trained on")
+    if test_data is not None:
+        # A pattern may fit the test pictures too. A table could fit them by mere chance.
+        parts |= read(test_data, replace(request, main="test", also=(), table=None))
+    if data is BUNDLED_MNIST:
+        parts["train"] = replace(parts["train"], source="the bundled MNIST")
+        if test_data is None:
+            parts["test"] = replace(parts["test"], source=_BUNDLED_TEST)
+    return parts, request.notes
+
+
+def prepared_dataset(
+    parts: dict[str, Originals],
+    notes: list[str],
+    *,
+    invert: bool | None,
+    transpose: bool | None,
+    parent: Preparation | None = None,
+    strict: bool = True,
+) -> Dataset:
+    names = _labels_of(parts["train"], "trained on")
+    classes = _classes(names, parts["train"].source)
+    prepared = prepare_training(
+        parts["train"], names, invert=invert, transpose=transpose, parent=parent, strict=strict
+    )
+    train, preparation = with_classes(prepared, parts["train"], strict), prepared.preparation
+    notes = notes + _framing_notes(prepared)
+    if strict and (blanked := prepared.blank & prepared.framed).any():
+        train, classes = train.take(~blanked), _classes(names[~blanked], train.source)
+    others = {}
+    for name, part in parts.items():
+        if name == "train":
+            continue
+        is_turned = (transpose is None and part.transposed) or None
+        prepared = prepare(part, preparation.overridden(None, is_turned), strict=strict)
+        others[name] = with_classes(prepared, part, strict)
+        check_labels(others[name], classes, train.source)
+        notes += unanswerable_notes(prepared)
+        if strict and transpose is None:
+            refuse_transposed(others[name], orientation_sample(train.pixels), _SAVE_ALIKE)
+    form = form_for(parts["test"], classes) if strict and "test" in parts else None
+    bundled = "test" in parts and parts["test"].source == _BUNDLED_TEST
 
     if "validation" in others and others["validation"].labels is None:
         notes.append(f"Passed over, for want of labels: {others.pop('validation').source}.")
@@ -185,6 +208,12 @@ def _framing_notes(train: Inputs) -> list[str]:
     return [f"{text}: {some_of(ids[rows].tolist())}." for text, rows in kinds.items() if rows.any()]
 
 
+def default_digits() -> tuple[np.ndarray, np.ndarray]:
+    """The pixels and labels of the training data that is taken when none is given."""
+    train = load_dataset().train
+    return train.pixels, np.asarray(train.labels)
+
+
 def _default_data() -> Path:
     inputs = kaggle_root() / "input"
     for folder in (inputs / "competitions" / _COMPETITION, inputs / _COMPETITION):
@@ -201,8 +230,12 @@ def _default_data() -> Path:
 def _labels_of(originals: Originals, purpose: str) -> np.ndarray:
     if (labels := class_names(originals)) is not None:
         return labels
+    raise no_labels(originals, purpose)
+
+
+def no_labels(originals: Originals, purpose: str) -> DataError:
     in_names = "" if originals.names is None else path_labels.suggestions(originals.names.tolist())
-    raise DataError(
+    return DataError(
         f"{originals.source} has no labels, so it cannot be {purpose}. A table needs a column "
         "named 'label'; picture files, one subfolder for each class; an array, the form (pixels, "
         f"labels). If the labels are in another file, set labels to that.{in_names}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from digit_keras.data.identity import copy_groups, were_seen
+from digit_keras.data.identity import copy_groups, squares, were_seen
 from digit_keras.data.pictures import Pictures
 from digit_keras.data.sources import Dataset
 from digit_keras.errors import DataError
@@ -47,7 +47,8 @@ def split(
         for part, count in copies.items()
         if count
     ]
-    class_of_row = np.unique(pool.labels, return_inverse=True)[1]
+    # Nearly every number is the only one of its kind.
+    class_of_row = np.unique(pool.labels, return_inverse=True)[1] * (not pool.are_lines)
     distinct, first_row, picture_of_row = np.unique(hashes, return_index=True, return_inverse=True)
 
     candidates = np.random.default_rng(seed).permutation(len(distinct))
@@ -115,7 +116,8 @@ def _pool(
     """The labelled pictures that are not in the test data, their copy groups, which of them are
     the data's own validation part, and how many were left out as copies of each part."""
     pool = dataset.train.joined(dataset.validation) if dataset.validation else dataset.train
-    pixels = np.concatenate([pool.pixels, dataset.test.pixels]) if dataset.test else pool.pixels
+    pixels = squares(pool.pixels)
+    pixels = np.concatenate([pixels, squares(dataset.test.pixels)]) if dataset.test else pixels
     groups, of_test = np.split(copy_groups(pixels), [len(pool)])
     is_given = (np.arange(len(pool)) >= len(dataset.train)) & keep_validation
     in_test = np.isin(groups, of_test)

@@ -96,6 +96,11 @@ def _refuse_unlike(sources: Sequence[RunFolder], records: Sequence[RunRecord]) -
     first = records[0]["data"]
     for source, record in zip(sources, records, strict=True):
         pair, data = f"{sources[0].path} and {source.path}", record["data"]
+        if record["numbers"]:
+            raise RunError(
+                f"{source.path} reads numbers, which have no classes whose probabilities could be "
+                "averaged. For an ensemble of such readers, train with members."
+            )
         if data["classes"] != first["classes"]:
             raise RunError(f"{pair} have different classes, so they cannot be averaged.")
         if source.preparation.in_model != sources[0].preparation.in_model:
@@ -175,6 +180,7 @@ def _manifest(
         "parent_fingerprint": None,
         "data": data,
         "preparation": sources[0].preparation.record(),
+        "numbers": None,
         "environment": environment.describe(),
         "notes": [],
     }

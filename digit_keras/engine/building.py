@@ -55,6 +55,7 @@ def build(plan: Plan) -> tuple[Plan, Manifest, list[Job]]:
         Job(
             arch=archs[member % len(archs)],
             classes=plan.dataset.classes,
+            marks=plan.marks,
             recipe=plan.recipe,
             seed=seeds[member],
             fold=fold if given.folds else None,
@@ -99,6 +100,8 @@ def _architectures(
     arch, classes = plan.config.arch, plan.dataset.classes
     if isinstance(arch, str):
         return [arch], {}
+    if plan.parent and plan.marks is not None:
+        return [Blueprint.of(*each, len(classes)) for each in members_of(plan.parent.folder)], {}
     blueprints, trial = [], trial_pictures(plan)
     if plan.parent:
         for seed, (network, interface) in zip(seeds, members_of(plan.parent.folder), strict=False):

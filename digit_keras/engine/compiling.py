@@ -13,6 +13,7 @@ from digit_keras.network import structure
 from digit_keras.network.assembly import Member
 from digit_keras.network.devices import Device
 from digit_keras.network.interface import Interface, Tensor
+from digit_keras.numbers.network import ctc_loss, line_accuracy
 from digit_keras.optimizers import Muon, OneCycle
 from digit_keras.recipes import Recipe
 
@@ -39,7 +40,9 @@ def compile_member(
         options["optimizer"] = optimizer_of(recipe, steps)
     elif recipe.learning_rate:
         options["optimizer"].learning_rate = recipe.learning_rate
-    if "loss" in options:
+    if job.marks is not None:
+        options["loss"], targets = ctc_loss(device), np.arange(classes, dtype="int32")
+    elif "loss" in options:
         targets = targets_for(options["loss"], classes, outputs)
     else:
         options["loss"] = _loss_of(recipe, interface, outputs)
@@ -49,7 +52,8 @@ def compile_member(
     watched = {getattr(callback, "monitor", None) for callback in job.callbacks}
     if watched & {"acc", "val_acc"} and "acc" not in metrics:  # as older notebooks call it
         metrics.append("acc")
-    options["metrics"] = _with_accuracy(metrics, targets, interface)
+    accuracy = _accuracy_for(targets, interface) if job.marks is None else line_accuracy()
+    options["metrics"] = [accuracy, *(m for m in metrics if getattr(m, "name", m) != "accuracy")]
     sample_losses = None
     if recipe.hard_share:
         sample_losses = SampleLosses(options["loss"], timing.steps_per_point * batch_size)
@@ -140,16 +144,14 @@ def wants_probabilities(loss: Any) -> bool:
     return stock and "crossentropy" in function.__name__ and not getattr(loss, "from_logits", False)
 
 
-def _with_accuracy(metrics: list[Any], targets: np.ndarray, interface: Interface) -> list[Any]:
-    """The user's metrics, and the one that every history has."""
+def _accuracy_for(targets: np.ndarray, interface: Interface) -> keras.Metric:
+    """The metric that every history has."""
     if targets.ndim == 1:
-        accuracy = keras.metrics.SparseCategoricalAccuracy("accuracy")
-    elif targets.shape[1] == 1:
+        return keras.metrics.SparseCategoricalAccuracy("accuracy")
+    if targets.shape[1] == 1:
         threshold = 0.5 if interface.outputs == "sigmoid" else 1e-9
-        accuracy = keras.metrics.BinaryAccuracy("accuracy", threshold=threshold)
-    else:
-        accuracy = keras.metrics.CategoricalAccuracy("accuracy")
-    return [accuracy, *(each for each in metrics if getattr(each, "name", each) != "accuracy")]
+        return keras.metrics.BinaryAccuracy("accuracy", threshold=threshold)
+    return keras.metrics.CategoricalAccuracy("accuracy")
 
 
 class SampleLosses(keras.Metric):

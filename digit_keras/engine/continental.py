@@ -8,7 +8,7 @@ Points are complex numbers here: column + row × 1j.
 import numpy as np
 
 from digit_keras.data.pictures import SIDE
-from digit_keras.engine.styles import styled_digits
+from digit_keras.data.styles import styled_digits
 
 SHARE = 0.15
 """How many of the 1s, 7s and 9s get a copy."""

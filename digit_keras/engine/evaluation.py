@@ -9,12 +9,12 @@ from scipy.special import softmax
 from digit_keras.analysis.calibration import fit_temperature
 from digit_keras.analysis.label_noise import estimate_wrong_labels
 from digit_keras.analysis.predictions import prediction_table, split_scores
-from digit_keras.data.identity import merged_seen, seen_record
 from digit_keras.data.pictures import as_inputs
 from digit_keras.engine import probes
 from digit_keras.engine.fitting import augmentation_layer, new_member
 from digit_keras.engine.inference import Predict, open_prepared_model, predictor, save_model
 from digit_keras.engine.jobs import Job
+from digit_keras.engine.line_evaluation import evaluate_lines
 from digit_keras.engine.plan import Plan
 from digit_keras.errors import TrainingError
 from digit_keras.input_pipeline import Augmentation
@@ -42,6 +42,8 @@ def evaluate_trained(
     """`evaluate`, for the weights that the jobs arrived at."""
     with predicting_device(plan).scope():
         members = trained_members(jobs, trained)
+        if plan.marks is not None:
+            return members, evaluate_lines(plan, members, folder)
         return members, evaluate(plan, members, folder, _augmented_examples(plan, jobs[0]))
 
 
@@ -84,10 +86,7 @@ def evaluate(
     model = with_preparation(probabilities_model(ensemble, temperature), plan.dataset.preparation)
     own_code = save_model(model, folder.model_path)
     folder.write_table("predictions", predictions)
-    seen = [seen_record(train.pixels), *([plan.parent.seen] if plan.parent else [])]
-    if plan.config.pseudo_labels:  # All of them: the unsure ones alone would be no fair sample.
-        seen.append(seen_record(test.pixels))
-    folder.write_arrays("seen", merged_seen(seen))
+    folder.write_arrays("seen", plan.seen)
     if plan.dataset.form:
         guesses = predictions["guess"].to_numpy()[len(validation) :]
         write_submission(folder.submission_path, guesses, plan.dataset.form)

@@ -8,14 +8,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
 
+from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.engine.inference import predictor
 from digit_keras.environment import native_output_hidden
 from digit_keras.errors import RunError, SettingError
 from digit_keras.files import DRAFT_PREFIX, whole_file
+from digit_keras.network.assembly import without_preparation
+from digit_keras.numbers.decoding import best_texts
+from digit_keras.records.exports import Description, carried
+
+if TYPE_CHECKING:
+    from digit_keras.engine.runtimes import Format
 
 _FLOAT_TOLERANCE = 1e-3
 # Rounding to eight bits may tip a close call, so it is judged by the mean over the pictures.
@@ -47,8 +55,10 @@ class Export:
         )
 
 
-def write_checked(model: keras.Model, name: str, path: Path, pictures: np.ndarray) -> Export:
-    """Export `model` to `path`, if the export answers as the model does for `pictures`."""
+def write_checked(
+    model: keras.Model, name: str, path: Path, pictures: np.ndarray, description: Description
+) -> Export:
+    """Export `model` to `path`, if the export answers as the model does for prepared `pictures`."""
     if keras.backend.backend() != "tensorflow":
         raise SettingError(
             f"Exporting needs Keras's tensorflow backend, not {keras.backend.backend()}. Set "
@@ -56,37 +66,54 @@ def write_checked(model: keras.Model, name: str, path: Path, pictures: np.ndarra
         )
     from digit_keras.engine.runtimes import FORMATS
 
-    form, pixels = FORMATS[name], pictures[..., None].astype("float32")
+    form, inner = FORMATS[name], without_preparation(model)
+    preparation = Preparation.from_record(description["preparation"])
+    pixels = pictures if inner is model else preparation.undo(pictures)
     with (_whole_folder if name == "savedmodel" else whole_file)(path) as draft:
-        try:
-            # A GPU's float32 is too coarse to compare with.
-            with _quiet(), keras.device("cpu:0"):
-                expected = predictor(model)(pixels)
-                form.write(model, draft, pixels)
-                run = form.load(draft)
-                # One picture alone, then batches: an export has to take any number.
-                batches = np.split(pixels, range(1, len(pixels), _BATCH))
-                found = np.concatenate([run(batch) for batch in batches])
-        except OSError:
-            raise
-        except Exception as error:  # the converters and runtimes share no class of error
-            raise RunError(
-                f"The model does not convert to {form.title}, so nothing was written: "
-                f"{' '.join(str(error).split())[:300]} Try another format, or plainer layers."
-            ) from error
-        differences = np.abs(found - expected).max(axis=1)
-        _refuse_if_unlike(differences, form.title, quantised=form.quantised)
+        found, expected = _written(form, model, draft, pixels)
+        if form.attach:
+            with tempfile.TemporaryDirectory() as scratch:
+                (second := Path(scratch, "prepared")).touch()
+                if inner is not model:  # Framed photos cannot be turned back exactly.
+                    _written(form, inner, second, pictures)
+                form.attach(draft, carried(description, second.read_bytes()))
         size = sum(file.stat().st_size for file in [draft, *draft.rglob("*")] if file.is_file())
+    differences = np.abs(found - expected).max(axis=-1)
+    guesses = best_texts if description["numbers"] else lambda outputs: outputs.argmax(axis=1)
     return Export(
         path=path,
         format=form.title,
         runtime=form.runtime,
         size=size,
         pictures=len(pixels),
-        same_guesses=int(np.sum(found.argmax(axis=1) == expected.argmax(axis=1))),
+        same_guesses=int(np.sum(guesses(found) == guesses(expected))),
         mean_difference=float(differences.mean()),
         largest_difference=float(differences.max()),
     )
+
+
+def _written(
+    form: "Format", model: keras.Model, path: Path, pictures: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Write the model, and return what its runtime and Keras give for `pictures`, if alike."""
+    pixels = pictures[..., None].astype("float32")
+    # One picture alone, then batches: an export has to take any number.
+    batches = np.split(pixels, range(1, len(pixels), _BATCH))
+    try:
+        # A GPU's float32 is too coarse to compare with.
+        with _quiet(), keras.device("cpu:0"):
+            expected = np.concatenate([*map(predictor(model), batches)])
+            form.write(model, path, pixels)
+            found = np.concatenate([*map(form.load(path), batches)])
+    except OSError:
+        raise
+    except Exception as error:  # the converters and runtimes share no class of error
+        raise RunError(
+            f"The model does not convert to {form.title}, so nothing was written: "
+            f"{' '.join(str(error).split())[:300]} Try another format, or plainer layers."
+        ) from error
+    _refuse_if_unlike(np.abs(found - expected).max(axis=-1), form.title, quantised=form.quantised)
+    return found, expected
 
 
 def _refuse_if_unlike(differences: np.ndarray, title: str, *, quantised: bool) -> None:

@@ -14,13 +14,12 @@ import numpy as np
 
 from digit_keras import input_pipeline, models
 from digit_keras.data.pictures import INPUT_SHAPE, as_inputs
-from digit_keras.data.western import are_western_digits
 from digit_keras.engine import callbacks, compiling
-from digit_keras.engine.continental import continental_digits
+from digit_keras.engine.feeds import LineFeed, PictureFeed
 from digit_keras.engine.jobs import Job, OnProgress, Pool, Timing
 from digit_keras.engine.sampler import Sampler
 from digit_keras.environment import retracing_unreported
-from digit_keras.input_pipeline import Augmentation, Examples
+from digit_keras.input_pipeline import Augmentation
 from digit_keras.layers import RandomWarp
 from digit_keras.network import structure
 from digit_keras.network.assembly import Member
@@ -28,13 +27,13 @@ from digit_keras.network.devices import advise_once_on_onednn, find_device
 from digit_keras.network.first_weights import set_first_weights
 from digit_keras.network.interface import Interface, Tensor
 from digit_keras.network.stem import learn_first_filters_from
+from digit_keras.numbers.network import LINE_INTERFACE
 from digit_keras.optimizers import OneCycle
 from digit_keras.recipes import WARP_AMOUNTS
 from digit_keras.records.checkpoint import Checkpoint
 
 # Each point of the history costs a validation, so long runs get fewer for each epoch.
 _EPOCHS_TO_POINTS = (3, 14, 2000), (12, 56, 2000)
-_CURVE_PICTURES = 2000
 # Several steps to a call spare Python's time, but take longer to trace.
 _STEPS_PER_CALL, _FEWEST_STEPS_TO_GAIN = 32, 150
 
@@ -47,12 +46,8 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
     recipe, device = job.recipe, find_device(job.device)
     if device.kind == "cpu":
         advise_once_on_onednn()
-    pixels, labels = _training_pictures(job, pool)
-    given = len(labels)
-    if recipe.continental and are_western_digits(pixels, labels, job.classes):
-        made = continental_digits(pixels, labels, job.seed)
-        pixels, labels = map(np.concatenate, zip((pixels, labels), made, strict=True))
-    sampler = Sampler(recipe, labels, job.seed, balance=job.balance, made=len(labels) - given)
+    feed = (PictureFeed if job.marks is None else LineFeed)(job, pool)
+    sampler = feed.sampler
     timing = _timing(job, sampler)
     state.steps = timing.steps
     if state.step:
@@ -62,8 +57,8 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
         keras.utils.set_random_seed(job.seed)
         model, interface = member = new_member(job)
         if isinstance(job.arch, str):
-            set_first_weights(model, recipe.first_weights, pixels, job.seed)
-        else:
+            set_first_weights(model, recipe.first_weights, feed.pixels, job.seed)
+        elif job.marks is None:
             structure.fit_value_ranges(model, interface.inputs(keras.ops.ones((1, *INPUT_SHAPE))))
             structure.keep_outputs_alive(model)
         structure.keep_statistics_fresh(model, timing.steps)
@@ -79,11 +74,11 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
         if device.kind == "gpu" and keras.backend.backend() == "tensorflow":
             transform = _moved_into_train_step(transform, model)
         upcoming = partial(sampler.upcoming, timing.steps_per_point, timing.steps)
-        examples = Examples(pixels, labels, targets)
+        examples = feed.examples(targets)
 
         model.fit(
             input_pipeline.epochs_of(examples, transform, upcoming, timing.steps_per_point),
-            validation_data=_validation_data(job, pool, targets, interface),
+            validation_data=_validation_data(feed.validation(targets), interface),
             validation_batch_size=input_pipeline.VALIDATION_BATCH,
             steps_per_epoch=timing.steps_per_point,
             epochs=math.ceil(timing.steps / timing.steps_per_point),
@@ -105,7 +100,8 @@ def fit_member(job: Job, pool: Pool, on_progress: OnProgress = lambda *_: None) 
 
 def new_member(job: Job) -> Member:
     if isinstance(job.arch, str):
-        return Member(getattr(models, job.arch)(len(job.classes)), Interface())
+        interface = Interface() if job.marks is None else LINE_INTERFACE
+        return Member(getattr(models, job.arch)(len(job.classes)), interface)
     return Member(job.arch.build(), job.arch.interface)
 
 
@@ -115,16 +111,6 @@ def augmentation_layer(job: Job) -> keras.Layer:
     return RandomWarp(
         **{name: getattr(job.recipe, name) for name in (*WARP_AMOUNTS, "keep_aspect")}
     )
-
-
-def _training_pictures(job: Job, pool: Pool) -> Pool:
-    everything = len(job.train_rows) == len(pool[1])
-    rows = slice(len(pool[1])) if everything else job.train_rows  # a slice copies nothing
-    pixels, labels = pool[0][rows], pool[1][rows]
-    if job.guesses:
-        pixels = np.concatenate([pixels, pool[0][job.guesses.rows]])
-        labels = np.concatenate([labels, job.guesses.labels])
-    return pixels, labels
 
 
 def _timing(job: Job, sampler: Sampler) -> Timing:
@@ -153,15 +139,11 @@ def _moved_into_train_step(transform: Callable[..., Tensor], model: keras.Model)
     return lambda pixels, strengths: (pixels, strengths)
 
 
-def _validation_data(job: Job, pool: Pool, targets: np.ndarray, interface: Interface) -> Any:
-    """A sample is enough to draw a curve, but choices are made on all the validation data."""
-    rows = job.validation_rows
-    if not len(rows):
+def _validation_data(held_out: tuple[np.ndarray, np.ndarray] | None, interface: Interface) -> Any:
+    if not held_out:
         return None
-    if not (job.recipe.keep_best or job.callbacks):
-        rows = np.random.default_rng(0).permutation(rows)[:_CURVE_PICTURES]
-    inputs = interface.inputs(as_inputs(pool[0][rows]))
-    return input_pipeline.in_batches(keras.ops.convert_to_numpy(inputs), targets[pool[1][rows]])
+    inputs = interface.inputs(as_inputs(held_out[0]))
+    return input_pipeline.in_batches(keras.ops.convert_to_numpy(inputs), held_out[1])
 
 
 def _annealing(job: Job, state: Checkpoint) -> list[keras.callbacks.Callback]:

@@ -3,6 +3,7 @@
 import warnings
 import zipfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -26,6 +27,8 @@ def predictor(model: keras.Model) -> Predict:
     """`model` as a function of an array of pictures. All batches have one size: one trace."""
 
     shape = tuple(model.input_shape[1:])
+    if None in shape:
+        return partial(_of_lines, model)
 
     @retracing_unreported()
     def predict(pixels: np.ndarray) -> np.ndarray:
@@ -46,6 +49,17 @@ def predictor(model: keras.Model) -> Predict:
         return np.concatenate(results)[: len(pixels)]
 
     return predict
+
+
+@retracing_unreported()
+def _of_lines(model: keras.Model, lines: np.ndarray) -> np.ndarray:
+    height = model.input_shape[1]
+    if np.ndim(lines) < 3 or np.shape(lines)[1] != height:
+        raise DataError(
+            f"The model takes lines of shape (n, {height}, width), but got {np.shape(lines)}. "
+            "run.predict takes pictures of any size and colour."
+        )
+    return model.predict_on_batch(np.reshape(lines, (*np.shape(lines)[:3], 1)).astype("float32"))
 
 
 def save_model(model: keras.Model, path: Path) -> dict[str, str]:

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from digit_keras.network.own_code import Serialised
 
 Pool = tuple[np.ndarray, np.ndarray]
-"""The pixels and class numbers that all the jobs draw on. Pictures without labels come last."""
+"""The pixels and class numbers that all the jobs draw on. Pictures without labels come last.
+
+For a reader of numbers, the labels are text.
+"""
 OnProgress = Callable[[float, float | None], None]
 """Takes the share of a job that is done, and its latest loss."""
 
@@ -34,6 +37,8 @@ class Job:
     seed: int
     train_rows: np.ndarray
     validation_rows: np.ndarray
+    marks: str | None = None
+    """For a reader of numbers, the marks that it is to read."""
     guesses: Guesses | None = None
     """More pictures to train on."""
     fold: int | None = None

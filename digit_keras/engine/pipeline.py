@@ -23,6 +23,7 @@ from digit_keras.engine.plan import (
     dataset_for,
     find_parent,
     make_plan,
+    refuse_unfit,
     split_for,
     validation_share,
 )
@@ -60,6 +61,7 @@ def train_runs(
     """
     config, started = configs[0], time.perf_counter()
     parent = find_parent(config)
+    refuse_unfit(configs, parent)
     dataset = dataset_for(config, parent)
     split = split_for(configs, dataset, parent)
     share = validation_share(configs, dataset)
@@ -96,6 +98,8 @@ def train_runs(
 def _pool(runs: "Sequence[_Training]") -> Pool:
     """The test pictures come last, if any job may train on them. Their labels never come."""
     plan = runs[0].plan
+    if plan.marks is not None:
+        return plan.split.pool.pixels, np.asarray(plan.split.pool.labels)
     pixels, labels = plan.split.pool.pixels, plan.split.pool.class_numbers(plan.dataset.classes)
     if any(run.plan.config.pseudo_labels for run in runs):
         pixels = np.concatenate([pixels, plan.test.pixels])

@@ -5,23 +5,34 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from digit_keras import environment
 from digit_keras.config import Config
-from digit_keras.data.identity import fingerprint, were_seen
+from digit_keras.data.identity import fingerprint, merged_seen, seen_record, were_seen
 from digit_keras.data.pictures import Pictures
 from digit_keras.data.shading import shaded_share
 from digit_keras.data.sources import Dataset, load_dataset
 from digit_keras.data.splits import Split, split
 from digit_keras.errors import SettingError
-from digit_keras.recipes import Recipe
+from digit_keras.numbers.alphabet import MARKS, SEPARATORS, marks_in
+from digit_keras.numbers.datasets import load_numbers
+from digit_keras.numbers.decoding import Decoder
+from digit_keras.numbers.scoring import ignored_notes
+from digit_keras.recipes import NUMBERS, Recipe
 from digit_keras.records.run_folder import RunFolder, find_run
-from digit_keras.records.schema import FORMAT, DataRecord, Manifest
+from digit_keras.records.schema import FORMAT, DataRecord, Manifest, NumbersRecord
 
 _LOWEST_MUON_RATE = 0.005
+_NOT_FOR_NUMBERS = {
+    "folds": "each fold would be a whole training. Set validation, or give labelled test_data",
+    "balance": "it has no classes to balance, and composed lines hold every digit alike",
+    "pseudo_labels": "its second round is written for single classes",
+    "loss": "it is trained by CTC",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +76,23 @@ class Plan:
         labels = np.full(len(test), "") if test.labels is None else test.labels
         return replace(test, labels=np.where(self._seen_by_parent(test), "", labels))
 
+    @property
+    def marks(self) -> str | None:
+        """For a reader of numbers, the marks that it reads; else None."""
+        if self.dataset.preparation.framing != "lines":
+            return None
+        pool = self.split.pool
+        # To drop a minus would always be wrong, even if no label happens to have one.
+        return marks_in(["-", *np.asarray(pool.labels)]) if pool.are_lines else MARKS
+
+    @property
+    def seen(self) -> dict[str, np.ndarray]:
+        """The content of seen.npz."""
+        seen = [seen_record(self.train.pixels), *([self.parent.seen] if self.parent else [])]
+        if self.config.pseudo_labels:  # All of them: the unsure ones alone would be no fair sample.
+            seen.append(seen_record(self.test.pixels))
+        return merged_seen(seen)
+
     def training_sample(self, count: int) -> Pictures:
         """Some of the first member's training pictures, the same each time."""
         rows = np.random.default_rng(0).permutation(self.split.parts[0][0])
@@ -89,9 +117,17 @@ class Plan:
             "parent_fingerprint": parent_fingerprint,
             "data": self._data_record(),
             "preparation": self.dataset.preparation.record(),
+            "numbers": self._numbers_record(),
             "environment": environment.describe(),
             "notes": self.notes,
         }
+
+    def _numbers_record(self) -> NumbersRecord | None:
+        if self.marks is None:
+            return None
+        parts = {"train": self.split.pool, "validation": self.validation, "test": self.dataset.test}
+        composed = [name for name, part in parts.items() if part and not part.are_lines]
+        return {"marks": self.marks, "composed": composed}
 
     def _seen_by_parent(self, pictures: Pictures) -> np.ndarray:
         return were_seen(pictures.pixels, self.parent.seen if self.parent else None)
@@ -110,7 +146,7 @@ class Plan:
                 "seen_before": int(self._seen_by_parent(test).sum()) if test else 0,
             },
             "label_counts": {
-                name: _count(part.labels, dataset.classes)
+                name: _count(part, dataset.classes)
                 for name, part in parts.items()
                 if part and part.labels is not None
             },
@@ -125,7 +161,30 @@ def find_parent(config: Config) -> Parent | None:
     return Parent(folder, folder.record["data"]["classes"], folder.arrays("seen"))
 
 
+def reads_numbers(config: Config, parent: Parent | None) -> bool:
+    return bool(parent.folder.record["numbers"]) if parent else config.arch == NUMBERS
+
+
+def refuse_unfit(configs: Sequence[Config], parent: Parent | None) -> None:
+    """Refuse, before any data is read, what a reader of numbers cannot do."""
+    if not any(kinds := [reads_numbers(config, parent) for config in configs]):
+        return
+    if not all(kinds):
+        raise SettingError(
+            "numbers reads lines and the other architectures single pictures, so they cannot be "
+            "scored on the same data. Train them apart."
+        )
+    for config, (name, reason) in product(configs, _NOT_FOR_NUMBERS.items()):
+        if getattr(config, name):
+            raise SettingError(f"{name} cannot go with arch=numbers: {reason}. Leave it out.")
+        if config.recipe == "classic":
+            raise SettingError("The classic recipe is for single digits. Leave recipe out.")
+
+
 def dataset_for(config: Config, parent: Parent | None = None, *, strict: bool = True) -> Dataset:
+    if reads_numbers(config, parent):
+        told = {name: getattr(config, name) for name in ("labels", "invert", "transpose")}
+        return load_numbers(config.data, config.test_data, **told)
     return load_dataset(
         config.data,
         config.test_data,
@@ -175,14 +234,33 @@ def make_plan(
         config = _inherit(config, parent)
         if parent.classes != dataset.classes:
             notes.append(_new_head_note(parent.classes, dataset.classes))
+    if dataset.preparation.framing == "lines":
+        recipe = config.recipe_for(fine_tuning=bool(parent), numbers=True)
+        notes += _line_notes(Plan(config, recipe, dataset, parts))
+    else:
+        recipe = _recipe_for_pictures(config, dataset, parts, parent, trained)
+    if recipe.optimizer == "muon":
+        notes += low_rate_notes("learning_rate", recipe.learning_rate)
+    return Plan(config, recipe, dataset, parts, parent, notes)
+
+
+def _line_notes(plan: Plan) -> list[str]:
+    marks, test, notes = plan.marks or "", plan.dataset.test, []
+    if not any(mark in marks for mark in SEPARATORS):
+        notes.append(
+            "No label has a point or a comma, so this run leaves them out: it reads 12.5 as 125."
+        )
+    return notes + (ignored_notes(Decoder(marks), test) if test and test.are_lines else [])
+
+
+def _recipe_for_pictures(
+    config: Config, dataset: Dataset, parts: Split, parent: Parent | None, trained: bool
+) -> Recipe:
     rows = parts.parts[0][0]
     shading = shaded_share(parts.pool.pixels[rows[:: 1 + len(rows) // 500]])
     # A class that is new to the parent takes as long to learn as in any other run.
     fine_tuning = set(dataset.classes) <= set(parent.classes) if parent else trained
-    recipe = config.recipe_for(len(rows), shading, fine_tuning=fine_tuning)
-    if recipe.optimizer == "muon":
-        notes += low_rate_notes("learning_rate", recipe.learning_rate)
-    return Plan(config, recipe, dataset, parts, parent, notes)
+    return config.recipe_for(len(rows), shading, fine_tuning=fine_tuning)
 
 
 def low_rate_notes(name: str, rate: Any) -> list[str]:
@@ -225,6 +303,7 @@ def _new_head_note(old: list[str], new: list[str]) -> str:
     )
 
 
-def _count(labels: np.ndarray, classes: list[str]) -> dict[str, int]:
-    counts = Counter(labels.tolist())
+def _count(pictures: Pictures, classes: list[str]) -> dict[str, int]:
+    labels = np.asarray(pictures.labels).tolist()
+    counts = Counter("".join(labels) if pictures.are_lines else labels)
     return {name: counts[name] for name in classes}

@@ -106,14 +106,19 @@ def _samples(train: Pictures, classes: Sequence[str]) -> Arrays:
     return {"sample_pixels": train.pixels[firsts.index], "sample_classes": firsts.to_numpy()}
 
 
-def _hard_examples(pixels: PixelsByRow, predictions: pd.DataFrame) -> Arrays:
+def hard_rows(predictions: pd.DataFrame, most_errors: int = _ERRORS_PER_SPLIT) -> np.ndarray:
+    """The pictures that a report may show."""
     rows: set[int] = set()
     for _, split in predictions.groupby("split"):
-        rows.update(metrics.errors(split).index[:_ERRORS_PER_SPLIT])
+        rows.update(metrics.errors(split).index[:most_errors])
         rows.update(metrics.suspect_labels(split).index)
         rows.update(split.nsmallest(_LEAST_CONFIDENT_PER_SPLIT, "confidence").index)
-    kept = np.array(sorted(rows), int)
-    return {"hard_rows": kept, "hard_pixels": _at(pixels, kept)}
+    return np.array(sorted(rows), int)
+
+
+def _hard_examples(pixels: PixelsByRow, predictions: pd.DataFrame) -> Arrays:
+    rows = hard_rows(predictions)
+    return {"hard_rows": rows, "hard_pixels": _at(pixels, rows)}
 
 
 def _saliency(predict: Predict, pixels: PixelsByRow, predictions: pd.DataFrame) -> Arrays:

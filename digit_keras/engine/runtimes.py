@@ -11,15 +11,22 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-INPUT, OUTPUT = "pixels", "probabilities"
+from digit_keras.records.exports import (
+    INPUT,
+    OUTPUT,
+    Runner,
+    attach_to_litert,
+    attach_to_onnx,
+    load_litert,
+    load_onnx,
+)
+
 _ONNX_OPSET = 17
 # These scale the pixels and join the members. In eight bits, small values would round to zero.
 _KEPT_IN_FLOAT = [
     *("REDUCE_MAX", "REDUCE_MIN", "LESS", "SELECT_V2", "MUL", "DIV", "ADD", "SUB"),
     *("MAXIMUM", "MINIMUM", "ROUND", "SOFTMAX", "LOGISTIC", "LOG"),
 ]
-
-Runner = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Format:
     write: Callable[[keras.Model, Path, np.ndarray], None]
     """Takes the model, the path, and pictures such as the model will meet."""
     load: Callable[[Path], Runner]
+    attach: Callable[[Path, str], None] | None
+    """Has the written file carry a text."""
     quantised: bool = False
 
 
@@ -72,13 +81,6 @@ def _erfc_as_erf(graph: Any, node: Any, name: str, args: Any) -> None:
     graph.replace_inputs(node, [one.output[0], erf.output[0]])
 
 
-def _load_onnx(path: Path) -> Runner:
-    import onnxruntime
-
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return lambda pixels: session.run([OUTPUT], {INPUT: pixels})[0]
-
-
 def _write_litert(model: keras.Model, path: Path, pictures: np.ndarray, *, int8: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         _write_saved_model(model, Path(folder), pictures)
@@ -97,18 +99,26 @@ def _quantised(converter: Any, pictures: np.ndarray) -> bytes:
     return debugger.get_nondebug_quantized_model()
 
 
-def _load_litert(path: Path) -> Runner:
-    from ai_edge_litert.interpreter import Interpreter
-
-    run = Interpreter(model_content=path.read_bytes()).get_signature_runner()
-    return lambda pixels: run(**{INPUT: pixels})[OUTPUT]
+def _litert(title: str, *, int8: bool) -> Format:
+    return Format(
+        title,
+        "LiteRT",
+        partial(_write_litert, int8=int8),
+        lambda path: load_litert(path.read_bytes())[0],
+        attach_to_litert,
+        quantised=int8,
+    )
 
 
 FORMATS = {
-    "onnx": Format("ONNX", "ONNX Runtime", _write_onnx, _load_onnx),
-    "litert": Format("LiteRT", "LiteRT", partial(_write_litert, int8=False), _load_litert),
-    "litert-int8": Format(
-        "LiteRT int8", "LiteRT", partial(_write_litert, int8=True), _load_litert, quantised=True
+    "onnx": Format(
+        "ONNX",
+        "ONNX Runtime",
+        _write_onnx,
+        lambda path: load_onnx(path.read_bytes())[0],
+        attach_to_onnx,
     ),
-    "savedmodel": Format("SavedModel", "TensorFlow", _write_saved_model, _load_saved_model),
+    "litert": _litert("LiteRT", int8=False),
+    "litert-int8": _litert("LiteRT int8", int8=True),
+    "savedmodel": Format("SavedModel", "TensorFlow", _write_saved_model, _load_saved_model, None),
 }

@@ -53,6 +53,18 @@ def probabilities_model(logits: keras.Model, temperature: float) -> keras.Model:
     return keras.Model(logits.input, probabilities, name="digits")
 
 
+def frames_model(members: Sequence[Member], shape: tuple[int | None, ...]) -> keras.Model:
+    """The model that a run of numbers saves: each member's probabilities for each frame of a line.
+
+    Members put a character in different frames, so only their readings can be averaged.
+    """
+    pixels = keras.Input(shape, name="pixels")
+    inputs = _from_0_to_1(pixels)
+    logits = ops.stack([network(inputs, training=False) for network, _ in members], axis=1)
+    probabilities = layers.Softmax(name="probabilities", dtype="float32")(logits)
+    return keras.Model(pixels, probabilities, name="numbers")
+
+
 def blended_model(models: Sequence[keras.Model]) -> keras.Model:
     """The mean of saved models' probabilities, for pixels on either scale."""
     pixels = keras.Input(INPUT_SHAPE, name="pixels")

@@ -9,7 +9,7 @@ import numpy as np
 from keras import layers, ops
 from scipy.special import log_softmax
 
-from digit_keras.data.pictures import INPUT_SHAPE
+from digit_keras.data.pictures import INPUT_SHAPE, SIDE
 from digit_keras.errors import SettingError
 from digit_keras.network.structure import leaves, recording
 from digit_keras.records.schema import InterfaceRecord
@@ -42,8 +42,8 @@ class Interface:
         }
 
     def inputs(self, pictures: Tensor) -> Tensor:
-        """From pixels 0 to 1, shape (n, 28, 28, 1), to what the network takes."""
-        if self.input_shape != INPUT_SHAPE:
+        """From pixels 0 to 1, shape (n, 28, 28, 1), to what the network takes. Lines pass."""
+        if self.input_shape != INPUT_SHAPE and math.prod(self.input_shape) == SIDE * SIDE:
             pictures = ops.reshape(pictures, (-1, *self.input_shape))
         # Not a product, which Keras 3.13 takes for sparse when it builds a model.
         return pictures if self.input_scale == 1 else pictures / (1 / self.input_scale)

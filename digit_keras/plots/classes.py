@@ -14,7 +14,7 @@ from digit_keras.analysis.metrics import confusion
 from digit_keras.plots.style import PALETTE, axes, name_ticks, plain
 
 # Past these numbers of classes, the text would be too small to read.
-_MAX_WITH_NUMBERS, _MAX_WITH_NAMES = 12, 64
+MAX_WITH_NUMBERS, _MAX_WITH_NAMES = 15, 64
 
 
 def label_counts(labels: ArrayLike | Mapping[str, ArrayLike], *, ax: Axes | None = None) -> Axes:
@@ -59,12 +59,20 @@ def confusion_matrix(
     # On a straight scale, the errors of a good model would all be white.
     shade = PowerNorm(0.35, 0, 100)
     ax.imshow(percents, cmap="Blues", norm=shade, aspect="auto", interpolation="none")
-    if len(counts) <= _MAX_WITH_NUMBERS:
+    if len(counts) <= MAX_WITH_NUMBERS:
         for row, column in np.argwhere(percents):
             percent = percents[row, column]
             text = "<0.1" if percent < 0.05 else "100" if percent == 100 else f"{percent:.1f}"
             colour = "white" if percent > 25 else "black"
-            ax.text(column, row, text, color=colour, size=8.5, ha="center", va="center")
+            ax.text(
+                column,
+                row,
+                text,
+                color=colour,
+                size=min(8.5, 105 / len(counts)),
+                ha="center",
+                va="center",
+            )
     if len(counts) <= _MAX_WITH_NAMES:
         for axis in (ax.xaxis, ax.yaxis):
             name_ticks(axis, counts.index, size=min(10, 360 / len(counts)))

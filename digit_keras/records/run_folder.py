@@ -94,20 +94,20 @@ class RunFolder:
         return replace(preparation, paper=int(papers.max()))
 
     @property
-    def model_preparation(self) -> Preparation:
-        """What of that is inside model.keras: nothing, before format 3."""
-        return self.preparation if self.record["format"] >= 3 else Preparation()
-
-    @property
     def history(self) -> pd.DataFrame:
         """Loss and accuracy against epochs and seconds, for each member."""
         return pd.read_csv(self.path / "history.csv")
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """Id, split, label ("" if unknown), guess, and `p_<class>` for each scored picture."""
+        """Id, split, label ("" if unknown), guess, and the probabilities, for each picture."""
         text = dict.fromkeys(["id", "split", "label", "guess"], str)
-        table = pd.read_csv(self.path / "predictions.csv", dtype=text, keep_default_na=False)
+        table = pd.read_csv(
+            self.path / "predictions.csv",
+            dtype=text,
+            keep_default_na=False,
+            na_values={"label_probability": ""},
+        )
         return as_written(table)
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:

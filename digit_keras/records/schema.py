@@ -4,7 +4,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from digit_keras.data.preparing.preparation import Preparation
 
-FORMAT = 3
+FORMAT = 4
 
 
 class Score(TypedDict):
@@ -14,6 +14,7 @@ class Score(TypedDict):
     interval: list[float]
     loss: float
     calibration_error: float
+    character_accuracy: NotRequired[float]
 
 
 Scores = dict[str, Score | None]
@@ -28,6 +29,11 @@ class DataRecord(TypedDict):
     counts: dict[str, int]
     label_counts: dict[str, dict[str, int]]
     fingerprints: dict[str, str | None]
+
+
+class NumbersRecord(TypedDict):
+    marks: str
+    composed: list[str]
 
 
 class Manifest(TypedDict):
@@ -45,6 +51,7 @@ class Manifest(TypedDict):
     parent_fingerprint: str | None
     data: DataRecord
     preparation: dict[str, Any]
+    numbers: NumbersRecord | None
     environment: dict[str, Any]
     notes: list[str]
 
@@ -135,4 +142,6 @@ def migrated(record: dict[str, Any]) -> dict[str, Any]:
         record["wrong_labels"] = None
         if record["recipe"]:
             record["recipe"] |= {"first_layer_batch": 0, "first_layer_rate": 1}
+    if record["format"] <= 3:
+        record["numbers"] = None
     return record

@@ -117,11 +117,14 @@ class Tile:
     """uint8: grey (height, width), or colour (height, width, 3 or 4)."""
     alt: str
     lines: Sequence[str] = ()
+    is_line: bool = False
+    """Whether it is a line of writing, which keeps its own width."""
 
     def __html__(self) -> Markup:
         png = io.BytesIO()
         Image.fromarray(self.pixels).save(png, "PNG")
-        return Markup('<div class="tile"><img src="{}" alt="{}">{}</div>').format(
+        return Markup('<div class="{}"><img src="{}" alt="{}">{}</div>').format(
+            "tile" + " line" * self.is_line,
             data_url(png.getvalue(), "image/png"),
             self.alt,
             each("<span>{}</span>", zip(self.lines)),

@@ -44,9 +44,9 @@ def confusion_matrices(ranked: Sequence[Ranking]) -> Iterator[Block | str]:
 
 
 def _matrix(ranking: Ranking, name: str) -> Chart:
-    labelled, classes = ranking.labelled_predictions[name], ranking.runs[name].classes
+    pairs_and_classes = ranking.runs[name].class_by_class(ranking.labelled_predictions[name])
     return Chart(
-        lambda ax: confusion_matrix(labelled["label"], labelled["guess"], classes, ax=ax),
+        lambda ax: confusion_matrix(*pairs_and_classes, ax=ax),
         alt=f"The confusion matrix of {name}. Its own report has the numbers.",
         caption=f"{name}, on {ranking.split} pictures",
         size=(4.6, 4.2),
@@ -81,6 +81,6 @@ def disagreements(prefix: str, ranking: Ranking, folders: Mapping[str, RunFolder
 def _disagreement_tile(tile: Tile, label: str, guesses: pd.Series) -> Tile:
     if len(guesses) > _GUESSES_UNDER_A_PICTURE:
         guesses = [f"{guess}\u00a0(×{count})" for guess, count in Counter(guesses).most_common(3)]
-    readings, place = ", ".join(guesses), tile.lines[-1]
+    readings, place = ("; " if tile.is_line else ", ").join(guesses), tile.lines[-1]
     alt = f"Picture {place}, labelled {label}, read as {readings}"
     return replace(tile, alt=alt, lines=[label, readings, place])

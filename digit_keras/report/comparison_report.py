@@ -42,7 +42,7 @@ def comparison_sections(
     comparable = [group for group in groups if len(group[1].runs) > 1]
     sections: dict[tuple[str, str], Sequence[Block | str | None]] = {
         ("ranking", "Ranking"): [
-            *_caveats(table, ranked, splits),
+            *_caveats(table, ranked, runs, splits),
             *(block for group in groups for block in _ranking(*group, links)),
         ],
         ("accuracy", "Accuracy and cost"): [
@@ -70,7 +70,12 @@ def _link(name: str, folder: RunFolder, page: Path) -> Link | str:
     return name
 
 
-def _caveats(table: pd.DataFrame, ranked: Sequence[Ranking], splits: Sequence[str]) -> Blocks:
+def _caveats(
+    table: pd.DataFrame,
+    ranked: Sequence[Ranking],
+    runs: Mapping[str, Results],
+    splits: Sequence[str],
+) -> Blocks:
     if len(ranked) > 1:
         yield Note(
             "Scored on different data",
@@ -84,6 +89,13 @@ def _caveats(table: pd.DataFrame, ranked: Sequence[Ranking], splits: Sequence[st
             "Not ranked",
             f"These have no labelled {' or '.join(splits)} pictures: {', '.join(unscored)}. "
             "Train with validation above 0 for a score.",
+            warning=True,
+        )
+    if guessed := [name for name, run in runs.items() if run.record["config"]["pseudo_labels"]]:
+        yield Note(
+            "Trained with pseudo_labels",
+            f"These trained on their own guesses for the test pictures: {', '.join(guessed)}. A "
+            "lead on those pictures may not hold on new ones.",
             warning=True,
         )
     if "test" not in splits:

@@ -2,14 +2,15 @@
 
 import numpy as np
 import pandas as pd
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from digit_keras.analysis.metrics import counted
 from digit_keras.data.inputs import Inputs
 from digit_keras.data.photos.framing import BLANK
-from digit_keras.report.blocks import Code, Gallery, Lead, Note, Table, Tile
+from digit_keras.numbers.inputs import TOO_LONG, LineInputs
+from digit_keras.report.blocks import Block, Code, Gallery, Lead, Note, Table, Tile
 from digit_keras.report.page import Section
-from digit_keras.report.run_sections.common import percent, short_id
+from digit_keras.report.run_sections.common import percent, picture_tile, short_id
 
 MAX_PICTURES = 200
 _MAX_FAILURES = 50
@@ -21,31 +22,68 @@ def sections(
     table: pd.DataFrame, probabilities: pd.DataFrame, inputs: Inputs, failures: list[str]
 ) -> list[Section]:
     """`table` has each picture's id, label and confidence; `probabilities` a column per class."""
+    counts = table["label"].value_counts().reindex(probabilities.columns).dropna().astype(int)
+    guessed = pd.DataFrame({"Guess": counts.index, "Pictures": counts.to_numpy()})
+    mix = Table(guessed, "Pictures for each guess", bars=["Pictures"], folded=True)
     return [
-        _summary(table, list(probabilities.columns), failures),
+        Section(
+            "summary",
+            "Summary",
+            [*_summary(table, "picture", failures), mix if len(guessed) > 1 else None],
+        ),
         _pictures(table, probabilities, inputs),
     ]
 
 
-def _summary(table: pd.DataFrame, classes: list[str], failures: list[str]) -> Section:
+def line_sections(table: pd.DataFrame, inputs: LineInputs, failures: list[str]) -> list[Section]:
+    shown, caption = _shown(table)
+    text = (
+        "Each line as it is in the original, then what the model saw. If that is not the one whole "
+        "line, crop the original closer to it."
+    )
+    tiles = [_line_tile(table, inputs, row) for row in shown.index]
+    return [
+        Section("summary", "Summary", _summary(table, "line", failures)),
+        Section("pictures", "Lines", [text, Gallery(tiles, caption)]),
+    ]
+
+
+def answer_section(table: pd.DataFrame, inputs: Inputs | LineInputs) -> Section:
+    """For one picture: each answer in large type, above what the model saw."""
+    blocks: list[Block | str] = []
+    for row, (label, confidence, note) in enumerate(table[["label", "confidence", "note"]].values):
+        seen = picture_tile(inputs.pictures.pixels[row], "What the model saw", [])
+        blocks.append(Lead(f"No answer: {note}" if note else label))
+        if note != BLANK:
+            sureness = "" if note else f"Confidence {percent(confidence)}. "
+            blocks.append(Gallery([seen], f"{sureness}What the model saw:"))
+    return Section("answer", "Answer", blocks)
+
+
+def _line_tile(table: pd.DataFrame, inputs: LineInputs, row: int) -> Tile:
+    name, label, confidence, note = table.loc[row, ["id", "label", "confidence", "note"]]
+    original, seen = inputs.thumbnail(row), Image.fromarray(inputs.pictures.pixels[row])
+    both = Image.new("RGB", (max(original.width, seen.width), 2 * seen.height + 1), "white")
+    both.paste(ImageOps.posterize(original, 6), ((both.width - original.width) // 2, 0))
+    both.paste(seen, ((both.width - seen.width) // 2, seen.height + 1))
+    lines = [note] if note else [label, percent(confidence)]
+    return Tile(
+        np.asarray(both),
+        f"A line of {name}, and what the model saw",
+        [*lines, short_id(name)],
+        True,
+    )
+
+
+def _summary(table: pd.DataFrame, noun: str, failures: list[str]) -> list[Block]:
     unsure = (table["confidence"] < _CONFIDENCE_THRESHOLD).sum()
     notes = table["note"][table["note"] != ""].value_counts()
-    remarks = [f"{count:,} {'with ' * (note != BLANK)}{note}" for note, count in notes.items()]
+    remarks = [
+        f"{n:,} {'with ' * (note not in (BLANK, TOO_LONG))}{note}" for note, n in notes.items()
+    ]
     remarks += [f"{unsure:,} with a confidence under {_CONFIDENCE_THRESHOLD:.0%}"] if unsure else []
-    lead = f"Read {counted(len(table), 'picture')}" + ": " * bool(remarks) + ", ".join(remarks)
-    counts = table["label"].value_counts().reindex(classes).dropna().astype(int)
-    guessed = pd.DataFrame({"Guess": counts.index, "Pictures": counts.to_numpy()})
-    return Section(
-        "summary",
-        "Summary",
-        [
-            Lead(f"{lead}."),
-            *(_failures(failures) if failures else []),
-            Table(guessed, "Pictures for each guess", bars=["Pictures"], folded=True)
-            if len(guessed) > 1
-            else None,
-        ],
-    )
+    lead = f"Read {counted(len(table), noun)}" + ": " * bool(remarks) + ", ".join(remarks)
+    return [Lead(f"{lead}."), *(_failures(failures) if failures else [])]
 
 
 def _failures(failures: list[str]) -> list[Note | Code]:
@@ -57,11 +95,15 @@ def _failures(failures: list[str]) -> list[Note | Code]:
     ]
 
 
+def _shown(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    if len(table) <= MAX_PICTURES:
+        return table, "In the order given"
+    shown = table.sort_values("confidence", kind="stable").head(MAX_PICTURES)
+    return shown, f"The {MAX_PICTURES} least sure of {len(table):,}; the CSV has them all"
+
+
 def _pictures(table: pd.DataFrame, probabilities: pd.DataFrame, inputs: Inputs) -> Section:
-    shown, caption = table, "In the order given"
-    if len(table) > MAX_PICTURES:
-        shown = table.sort_values("confidence", kind="stable").head(MAX_PICTURES)
-        caption = f"The {MAX_PICTURES} least sure of {len(table):,}; the CSV has them all"
+    shown, caption = _shown(table)
     tiles = [
         tile
         for row, name in zip(shown.index, shown["id"], strict=True)

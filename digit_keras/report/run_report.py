@@ -3,26 +3,34 @@
 from digit_keras.analysis.results import Results
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.page import Section, write_page
-from digit_keras.report.run_sections import diagnostics, error_analysis, record, summary, training
+from digit_keras.report.run_sections import (
+    diagnostics,
+    error_analysis,
+    numbers,
+    record,
+    summary,
+    training,
+)
+
+ONLY_FOR_PICTURES = ("robustness", "inside")
 
 
 def sections(folder: RunFolder) -> list[Section]:
-    """The report's sections. Every run has the same keys, in the same order."""
+    """The report's sections, in one order. A reader of numbers lacks ONLY_FOR_PICTURES."""
     run = Results(folder.record, folder.history, folder.predictions)
-    evidence = folder.arrays("evidence")
+    evidence, of_lines = folder.arrays("evidence"), run.reads_numbers
     return [
         summary.summary(run),
-        training.data(run, evidence),
-        training.augmentation(run, evidence),
+        (numbers.data if of_lines else training.data)(run, evidence),
+        (numbers.augmentation if of_lines else training.augmentation)(run, evidence),
         training.model(run),
         training.training(run),
         error_analysis.classes(run),
         error_analysis.errors(run, evidence),
         error_analysis.labels(run, evidence),
         diagnostics.calibration(run),
-        diagnostics.robustness(run, evidence),
-        diagnostics.inside(run, evidence),
-        summary.submission(run, evidence),
+        *(getattr(diagnostics, key)(run, evidence) for key in ONLY_FOR_PICTURES if not of_lines),
+        (numbers.submission if of_lines else summary.submission)(run, evidence),
         record.record(run),
     ]
 

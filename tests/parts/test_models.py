@@ -16,7 +16,7 @@ def test_the_textbook_models_are_exact(name, parameters):
     assert getattr(dk.models, name)().count_params() == parameters
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("name", [name for name in ARCHITECTURES if name != "numbers"])
 def test_each_architecture_is_a_sequential_that_ends_in_a_softmax(name):
     model = getattr(dk.models, name)(classes=47)
     outputs = keras.ops.convert_to_numpy(model(np.ones((2, 28, 28, 1), "float32")))

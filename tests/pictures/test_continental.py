@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from digit_keras.data.styles import STYLES, pen_paths, styled_digits
 from digit_keras.data.western import are_western_digits
 from digit_keras.engine.continental import SHARE, continental_copies, continental_digits
-from digit_keras.engine.styles import STYLES, pen_paths, styled_digits
 
 
 @pytest.fixture(scope="module")

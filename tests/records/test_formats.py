@@ -1,4 +1,4 @@
-"""format-1/ and format-2/ are run folders as earlier releases wrote them. Never write them again:
+"""format-1/ and the like are run folders as earlier releases wrote them. Never write them again:
 they are the promise that every later release opens such folders, whole."""
 
 import json
@@ -89,6 +89,24 @@ def test_format_2_still_takes_the_white_paper_that_it_was_trained_on(mnist, tmp_
     assert child.record["scores_before"]["test"]["errors"] == 7
 
 
+def test_format_3_opens_whole_with_its_preparation(mnist, tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format-3"), tmp_path / "old")
+    run, labels = dk.open_run(folder), mnist["y_test"][:40]
+    pixels = 255 - mnist["x_test"][:40, ::2, ::2]
+    saved = run.predictions.query("split == 'test'").filter(like="p_")
+    np.testing.assert_allclose(run.predict(pixels)["confidence"], saved.max(axis=1), atol=1e-4)
+    assert run.evaluate((pixels, labels)).score["errors"] == len(run.mistakes) == 8
+    assert run.export("savedmodel", tmp_path / "export").largest_difference < 1e-4
+    assert "80.00% on 40 test pictures" in run.write_report().read_text("utf-8")
+
+    twin = shutil.copytree(folder, tmp_path / "twin")
+    assert dk.blend([folder, twin], reports_dir=tmp_path).scores["test"]["errors"] == 8
+    more = 255 - mnist["x_train"][300:500, ::2, ::2], mnist["y_train"][300:500]
+    settings = {"test_data": (pixels, labels), "epochs": 1, "reports_dir": tmp_path}
+    child = dk.train(start_from=folder, data=more, **settings)
+    assert child.record["scores_before"]["test"]["errors"] == 8
+
+
 @pytest.mark.parametrize("content", [{"format": 1}, {"format": 3, "status": "running"}])
 def test_someone_elses_run_json_is_called_so(folder, small_data, content):
     (folder / "run.json").write_text(json.dumps(content))
@@ -100,6 +118,6 @@ def test_someone_elses_run_json_is_called_so(folder, small_data, content):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "run.json").write_text(json.dumps({"format": 4}))
-    with pytest.raises(RunError, match=r"format 4, from a newer digit_keras.*Upgrade"):
+    (folder / "run.json").write_text(json.dumps({"format": 5}))
+    with pytest.raises(RunError, match=r"format 5, from a newer digit_keras.*Upgrade"):
         dk.open_run(folder)

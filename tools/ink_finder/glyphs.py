@@ -10,13 +10,13 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 import digit_keras
-from digit_keras.engine.styles import STYLES, pen_paths
+from digit_keras.data.photos.masks import skeletons
+from digit_keras.data.styles import STYLES, pen_paths
 
 FIELD, SPAN = 112, 72
 """The side of a field, and about that of the shape in its middle."""
 _FONTS = "DejaVuSans", "DejaVuSans-Bold", "DejaVuSerif", "DejaVuSerif-Italic", "STIXGeneralBol"
 _BAR = "50 59"
-_AROUND = (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)
 
 
 class Glyph(NamedTuple):
@@ -33,7 +33,7 @@ def make_glyphs(count: int, random: np.random.Generator) -> list[Glyph]:
         digits = random.choice(mnist["x_train"], count // 2, replace=False)
     large = np.array([_enlarged(digit) for digit in digits])
     solid = [*large[: count // 8], *(_printed(random) for _ in range(count // 30))]
-    lines = list(_skeletons(large[count // 8 :]))
+    lines = list(skeletons(large[count // 8 :]))
     # Digits with level and upright strokes are the hardest to tell from ruling, so they are more.
     for digit in random.choice([*range(10), 1, 2, 4, 4, 7], count // 2):
         style = _BAR if digit == 1 and random.random() < 0.25 else random.choice(STYLES[digit])
@@ -75,15 +75,3 @@ def _traced(path: np.ndarray) -> np.ndarray:
     for stroke in np.split(points, 1 + np.flatnonzero(steps > 2.2 * np.median(steps))):
         ImageDraw.Draw(sheet).line([(point.real, point.imag) for point in stroke], 1)
     return np.asarray(sheet)
-
-
-def _skeletons(masks: np.ndarray) -> np.ndarray:
-    """Zhang and Suen's thinning, of a stack of masks."""
-    for step in range(20):
-        ring = [np.roll(masks, (-down, -across), (1, 2)) for down, across in _AROUND]
-        count = np.sum(ring, axis=0, dtype=np.uint8)
-        runs = np.sum([~ring[k - 1] & ring[k] for k in range(8)], axis=0, dtype=np.uint8)
-        north, east, south, west = ring[::2]
-        inner = north & west & (east | south) if step % 2 else east & south & (north | west)
-        masks = masks & ~((count > 2) & (count < 7) & (runs == 1) & ~inner)
-    return masks

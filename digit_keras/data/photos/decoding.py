@@ -24,6 +24,7 @@ SUFFIXES = frozenset(
 MAX_MEGAPIXELS = LIMITS["pixels in a picture"] // 10**6
 WORKING_SIDE = 1500
 """A large photo is shrunk, by a whole factor, until its longer side is one to two times this."""
+_LONGER_SIDE = "digit_keras: longer side"
 
 
 def is_photo(name: object) -> bool:
@@ -34,7 +35,7 @@ def is_photo(name: object) -> bool:
 def open_photo(file: Path | IO[bytes], name: str) -> Image.Image:
     """Decode a file into an upright, opaque, grey or RGB picture of a workable size."""
     with _naming_faults(name), Image.open(file, formats=FORMATS) as image:
-        factor = _shrink_factor(image)
+        factor, image.info[_LONGER_SIDE] = _shrink_factor(image), max(image.size)
         # A JPEG can be decoded straight to a fraction of its size.
         image.draft(None, (max(1, image.width // factor), max(1, image.height // factor)))
         return plain_photo(image, name)
@@ -57,7 +58,14 @@ def plain_photo(image: Image.Image, name: str) -> Image.Image:
     if orientation != 1:
         plain.getexif()[ExifTags.Base.Orientation] = orientation
         ImageOps.exif_transpose(plain, in_place=True)
-    return _opaque(plain) if plain.mode.endswith("A") else plain
+    plain = _opaque(plain) if plain.mode.endswith("A") else plain
+    plain.info[_LONGER_SIDE] = image.info.get(_LONGER_SIDE, max(image.size))
+    return plain
+
+
+def original_scale(photo: Image.Image) -> float:
+    """How many times larger a picture was before we decoded it."""
+    return photo.info[_LONGER_SIDE] / max(photo.size)
 
 
 def eight_bit(values: np.ndarray, name: str) -> np.ndarray:

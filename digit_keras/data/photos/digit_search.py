@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from digit_keras.data.photos.ink_finder import CLOSE, WIDE, features, find_ink, view_size
-from digit_keras.data.photos.masks import bounds
+from digit_keras.data.photos.masks import TOUCHING, bounds
 
 SURE, DOUBTFUL = 0.85, 0.65
 """Confidences at which the search ends, and below which nothing has been found."""
@@ -17,7 +17,6 @@ _ODDS = 6  # in favour of ink, since a lost stroke does more harm than a scrap o
 _FAINTEST = 0.035  # of the paper's brightness; anything fainter is a JPEG's banding
 _LARGE = 0.25  # of the photo's side; writing that long may be part of a digit that fills it
 _CLOSER = 96  # the side of the second look, which has room for the paper around a digit
-_TOUCHING = np.ones((3, 3), bool)
 
 
 class Writing(NamedTuple):
@@ -29,6 +28,14 @@ class Writing(NamedTuple):
     several: float
     """The chance that this is more than one digit."""
     dark: bool
+
+
+class View(NamedTuple):
+    """A part of a photo, shrunk. Each array runs from 0 to 1."""
+
+    ink: np.ndarray
+    chance: np.ndarray
+    several: np.ndarray
 
 
 def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
@@ -45,7 +52,7 @@ def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
                 found = _whole_of(found, _look(photo, whole, CLOSE, dark))
             if found and (not small or _length(found.box) < 0.35 * max(photo.size)):
                 found = _look_closer(photo, found)
-            least = DOUBTFUL if dark or dark_ink is False or _is_black(photo) else DOUBTFUL_IF_LIGHT
+            least = least_confidence(photo, dark, dark_ink)
             if found and found.confidence > max(least, best.confidence if best else 0):
                 best = found
                 if best.confidence > SURE:
@@ -53,6 +60,11 @@ def find_writing(photo: Image.Image, dark_ink: bool | None) -> Writing | None:
         if best:
             return best
     return None
+
+
+def least_confidence(photo: Image.Image, dark: bool, dark_ink: bool | None) -> float:
+    """For ink that is `dark` or light to count, where the user has said `dark_ink`."""
+    return DOUBTFUL if dark or dark_ink is False or _is_black(photo) else DOUBTFUL_IF_LIGHT
 
 
 def _whole_of(found: Writing, coarse: Writing | None) -> Writing:
@@ -87,8 +99,24 @@ def _look_closer(photo: Image.Image, first: Writing) -> Writing | None:
 
 def _look(photo: Image.Image, box: np.ndarray, side: int, dark: bool) -> Writing | None:
     """The main writing in a part of the photo."""
-    extent = box[2:] - box[:2]
-    size = view_size(extent[0] / extent[1], side)
+    if not (view := ink_in(photo, box, side, dark)):
+        return None
+    ink, chance, several = view
+    mask = ndimage.maximum_filter(_main_strokes(ink, several), 3)
+    left, top, right, bottom = inner = bounds(mask)
+    return Writing(
+        (ink * mask)[top:bottom, left:right],
+        np.tile(box[:2], 2) + np.tile((box[2:] - box[:2]) / ink.shape[::-1], 2) * inner,
+        float(np.average(chance, weights=mask * chance**2)),
+        float(np.average(several, weights=mask * chance)),
+        dark,
+    )
+
+
+def ink_in(photo: Image.Image, box: np.ndarray, side: int, dark: bool) -> View | None:
+    """The ink in a part of the photo, seen with the area of a square of this side."""
+    width, height = box[2:] - box[:2]
+    size = view_size(width / height, side)
     view = photo.resize(size, Image.Resampling.BICUBIC, tuple(box), reducing_gap=2)
     page = np.atleast_3d(np.asarray(view, np.float32))
     grey = np.asarray(view.convert("L"))[..., None]
@@ -96,34 +124,24 @@ def _look(photo: Image.Image, box: np.ndarray, side: int, dark: bool) -> Writing
     if chance.max() < 0.4:
         return None
     # A stroke has lighter paper on both sides, which a shadow's edge has not.
-    depth = _depth(page if dark else 255 - page)
+    depth = stroke_depth(page if dark else 255 - page, max(size) // 2 | 1)
     usual = np.average(depth, weights=chance**3)
     if usual < _FAINTEST:
         return None
     ink = _ODDS * chance / (1 + (_ODDS - 1) * chance) * np.minimum(1, depth / (0.9 * usual))
-    if ink.max() < 0.4:
-        return None
-    mask = ndimage.maximum_filter(_main_strokes(ink, several), 3)
-    left, top, right, bottom = inner = bounds(mask)
-    return Writing(
-        (ink * mask)[top:bottom, left:right],
-        np.tile(box[:2], 2) + np.tile(extent / size, 2) * inner,
-        float(np.average(chance, weights=mask * chance**2)),
-        float(np.average(several, weights=mask * chance)),
-        dark,
-    )
+    return View(ink, chance, several) if ink.max() >= 0.4 else None
 
 
-def _depth(page: np.ndarray) -> np.ndarray:
+def stroke_depth(page: np.ndarray, broadest: int) -> np.ndarray:
     """How much darker each pixel is than the paper around it, in the colour that shows it best."""
     bands = np.ascontiguousarray(page.transpose(2, 0, 1))
-    paper = ndimage.grey_closing(bands, size=(1, *2 * [max(bands.shape) // 2 | 1]))
+    paper = ndimage.grey_closing(bands, size=(1, broadest, broadest))
     return (paper - bands).max(axis=0) / (paper.max(axis=0) + 16)
 
 
 def _main_strokes(ink: np.ndarray, several: np.ndarray) -> np.ndarray:
     """The mask of the heaviest stroke, and of those that are near it for their mass."""
-    labels, count = ndimage.label(ink > 0.25, _TOUCHING)
+    labels, count = ndimage.label(ink > 0.25, TOUCHING)
     if count == 1 or np.average(several, weights=ink**2) > 0.9:
         return labels > 0
     masses = np.bincount(labels.ravel(), (ink**2).ravel())[1:]

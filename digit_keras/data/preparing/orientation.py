@@ -9,11 +9,18 @@ from digit_keras.errors import DataError
 _FEWEST, _MOST = 8, 300
 
 
-def refuse_transposed(pictures: Pictures, trained_on: np.ndarray, advice: str) -> None:
-    """Column-major pictures get confident, wrong answers, so they are refused if many show it."""
-    given, known = (pixels[:: 1 + len(pixels) // _MOST] for pixels in (pictures.pixels, trained_on))
+def orientation_sample(pixels: np.ndarray) -> np.ndarray:
+    return sketches(_some(pixels))
+
+
+def refuse_transposed(pictures: Pictures, known: np.ndarray, advice: str) -> None:
+    """Column-major pictures get confident, wrong answers, so they are refused if many show it.
+
+    `known` is the `orientation_sample` of the training pictures.
+    """
+    given = _some(pictures.pixels)
     as_given, turned = (
-        (_directions(each) @ _directions(known).T).max(axis=1)
+        (_directions(sketches(each)) @ _directions(known).T).max(axis=1)
         for each in (given, given.transpose(0, 2, 1))
     )
     gains = (turned - as_given)[np.unique(as_given, return_index=True)[1]]
@@ -24,6 +31,10 @@ def refuse_transposed(pictures: Pictures, trained_on: np.ndarray, advice: str) -
         )
 
 
-def _directions(pixels: np.ndarray) -> np.ndarray:
-    coarse = sketches(pixels).astype(np.float32)
+def _some(pixels: np.ndarray) -> np.ndarray:
+    return pixels[:: 1 + len(pixels) // _MOST]
+
+
+def _directions(coarse: np.ndarray) -> np.ndarray:
+    coarse = coarse.astype(np.float32)
     return coarse / (np.linalg.norm(coarse, axis=1, keepdims=True) + 1e-6)

@@ -36,8 +36,8 @@ class Preparation:
     """The lightest background among the prepared training pictures."""
     extent: int = BOX
     """How many prepared pixels the writing usually spans. A photo's is brought to that."""
-    framing: Literal["digit", "whole"] = "digit"
-    """Whether to look for one digit in a photo, or to keep all its ink."""
+    framing: Literal["digit", "whole", "lines"] = "digit"
+    """Whether to look for one digit in a photo, to keep all its ink, or to look for lines."""
     framed: bool = False
     """Whether the training pictures were photos."""
     dark_ink: bool | None = None
@@ -126,7 +126,11 @@ class Preparation:
 
     def describe(self) -> dict[str, str]:
         """In words, for a report."""
-        photos = "One digit is found and framed" if self.framing == "digit" else "All ink is framed"
+        photos = {
+            "digit": "One digit is found and framed",
+            "whole": "All ink is framed",
+            "lines": "Each line of writing is found and straightened",
+        }[self.framing]
         if self.framed:
             polarity = {None: "Found for each", True: "Dark on light", False: "Light on dark"}
             return {

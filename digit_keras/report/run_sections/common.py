@@ -1,12 +1,13 @@
 """What the sections share: their limits, and scored pictures as tiles."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from digit_keras.numbers.lines import HEIGHT, trimmed
 from digit_keras.report.blocks import Tile
 
 Evidence = Mapping[str, np.ndarray]
@@ -29,11 +30,17 @@ def short_id(picture_id: str) -> str:
     return "/".join(PurePath(picture_id).parts[-2:])
 
 
+def picture_tile(pixels: np.ndarray, alt: str, lines: Sequence[str]) -> Tile:
+    """For a prepared picture or a prepared line."""
+    is_line = len(pixels) == HEIGHT
+    return Tile(trimmed(pixels) if is_line else pixels, alt, lines, is_line)
+
+
 def scored_tile(picture: Any, pixels: np.ndarray, probability: str = "confidence") -> Tile:
     """`pixels` with a row of `metrics.with_confidence`, showing its column `probability`."""
     reading = f"{picture.label} → {picture.guess}" if picture.wrong else picture.guess
     labelled = f"labelled {picture.label}, " if picture.label else ""
-    return Tile(
+    return picture_tile(
         pixels,
         alt=f"Picture {picture.id}, {labelled}read as {picture.guess}",
         lines=[reading, percent(getattr(picture, probability)), short_id(picture.id)],

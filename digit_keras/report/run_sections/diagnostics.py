@@ -13,7 +13,7 @@ from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
 from digit_keras.report.run_sections.common import NOT_SCORED, Evidence, scored_tile, with_pixels
 
-_CONFIDENCE_THRESHOLD = 0.99
+_CONFIDENCE_THRESHOLD, _THRESHOLD_FOR_NUMBERS = 0.99, 0.9
 
 
 def calibration(run: Results) -> Section:
@@ -33,6 +33,15 @@ def calibration(run: Results) -> Section:
             else "."
         )
     )
+    if run.reads_numbers:
+        temperature = (
+            "The confidence is the chance that the whole number is right. It is calibrated "
+            + (
+                "on the validation lines."
+                if record["fitted"]
+                else "for real handwriting in general."
+            )
+        )
     if run.record["origin"] == "blended":
         temperature = "Each of the blend's runs keeps its own temperature."
     if run.split is None:
@@ -40,9 +49,10 @@ def calibration(run: Results) -> Section:
     confidence, right = run.labelled_predictions["confidence"], ~run.labelled_predictions["wrong"]
     bands = reliability(confidence, right)
     bands.columns = ["Pictures", "Mean confidence", "Accuracy", "95% from", "to"]
-    sure = coverage(confidence, right).query(f"threshold >= {_CONFIDENCE_THRESHOLD}").tail(1)
+    threshold = _THRESHOLD_FOR_NUMBERS if run.reads_numbers else _CONFIDENCE_THRESHOLD
+    sure = coverage(confidence, right).query(f"threshold >= {threshold}").tail(1)
     outcome = "".join(
-        f"Answering only at {_CONFIDENCE_THRESHOLD:.0%} confidence or more covers "
+        f"Answering only at {threshold:.0%} confidence or more covers "
         f"{row.answered:.1%} of the {run.split} pictures, and {row.accuracy:.2%} of those answers "
         "are right. "
         for row in sure.itertuples()

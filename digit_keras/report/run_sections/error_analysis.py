@@ -4,6 +4,7 @@ from digit_keras import plots
 from digit_keras.analysis import metrics
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
+from digit_keras.plots.classes import MAX_WITH_NUMBERS
 from digit_keras.report.blocks import Block, Gallery, Row, Table
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
@@ -15,15 +16,16 @@ _KNOWN_WRONG_LABELS = (947, 1621, 1901, 2462, 2597, 3558, 5937, 6651, 6783, 9729
 
 
 def classes(run: Results) -> Section:
-    title = "Class by class"
+    title = "Character by character" if run.reads_numbers else "Class by class"
     if run.split is None:
         return Section("classes", title, [NOT_SCORED])
-    labelled, many = run.labelled_predictions, len(run.classes) > 12
+    pairs_and_classes = run.class_by_class(run.labelled_predictions)
+    many = len(run.confusion) > MAX_WITH_NUMBERS
     matrix = Chart(
-        lambda ax: plots.confusion_matrix(labelled["label"], labelled["guess"], run.classes, ax=ax),
+        lambda ax: plots.confusion_matrix(*pairs_and_classes, ax=ax),
         alt="Confusion matrix, with a row for each label. The tables give its main numbers.",
         caption="Confusion matrix, as a percentage of each row",
-        size=(8.4, 8.0) if many else (4.6, 4.2),
+        size=(8.4, 8.0) if many else (5.6, 5) if len(run.confusion) > 12 else (4.6, 4.2),
     )
     pairs = metrics.confused_pairs(run.confusion).head(_PAIRS)
     pairs.columns = ["Label", "Read as", "Times", "Share of label"]
@@ -37,9 +39,13 @@ def classes(run: Results) -> Section:
         [
             f"On the {run.split} pictures. Recall is the share of a class that is read correctly, "
             "and precision the share of its guesses that are right. F1 is their harmonic mean.",
+            "Each answer is lined up with its label. A character that was dropped is read as "
+            '"none", and one that was added has that label.' * run.reads_numbers,
             *([matrix] if pairs.empty else [matrix, confused] if many else [Row(matrix, confused)]),
             Table(
-                scores.reset_index(names="Class"),
+                scores.reset_index(names="Class").rename(
+                    columns={"Pictures": "Count"} if run.reads_numbers else {}
+                ),
                 "Scores for each class" + (", weakest first" if many else ""),
                 formats=dict.fromkeys(["Precision", "Recall", "F1"], ".2%"),
                 bars=["Errors"],

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from digit_keras.analysis import metrics
+from digit_keras.analysis.characters import NONE
 from digit_keras.analysis.findings import findings
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
@@ -25,7 +26,7 @@ def summary(run: Results) -> Section:
     took = f" in {seconds:,.1f} s" if seconds else ""
     if run.split:
         score = run.scores[run.split]
-        lead = f"{metrics.headline(score, run.split)}{took and f', trained{took}'}."
+        lead = f"{metrics.headline(score, run.split, record)}{took and f', trained{took}'}."
         accuracy = score["accuracy"]
         cards = {"Accuracy": f"{accuracy:.2%}", "Error rate": f"{1 - accuracy:.2%}", **cards}
     else:
@@ -38,6 +39,7 @@ def summary(run: Results) -> Section:
         "Summary",
         [
             Lead(lead),
+            by_character(run),
             _before_fine_tuning(run),
             most_confused_pair(run),
             None
@@ -53,7 +55,20 @@ def summary(run: Results) -> Section:
     )
 
 
+def by_character(run: Results) -> str | None:
+    if not (run.split and run.reads_numbers):
+        return None
+    accuracy = run.scores[run.split]["character_accuracy"]
+    return f"A number counts only if all of it is right. By character, {accuracy:.2%} is."
+
+
 def _origin(run: Results) -> Note | None:
+    if run.is_composed(run.split):
+        return Note(
+            "Scored on composed lines",
+            "These numbers were put together from held-out digits, on made-up paper. To learn how "
+            "it reads your own, label some and use digit-keras evaluate.",
+        )
     if run.record["origin"] == "recorded":
         return Note(
             "Not trained by digit_keras",
@@ -69,7 +84,7 @@ def _before_fine_tuning(run: Results) -> str | None:
     before = run.score_before
     if not (run.split and before):
         return None
-    return f"Before fine-tuning: {metrics.headline(before, run.split)}."
+    return f"Before fine-tuning: {metrics.headline(before, run.split, run.record)}."
 
 
 def most_confused_pair(run: Results) -> str | None:
@@ -77,12 +92,17 @@ def most_confused_pair(run: Results) -> str | None:
     if pairs.empty:
         return None
     label, guess, count, _ = pairs.iloc[0]
-    return f"Most often confused: {label} read as {guess} ({counted(count, 'time')})."
+    fate = f"{label} read as {guess}"
+    if run.reads_numbers and NONE in (label, guess):
+        fate = f"{guess} added" if label == NONE else f"{label} dropped"
+    return f"Most often confused: {fate} ({counted(count, 'time')})."
 
 
 def _no_findings(run: Results) -> Note:
     unchecked = (
-        "" if "validation" in run.scores else " Overfitting needs validation data to be checked."
+        ""
+        if "validation" in run.scores or run.reads_numbers
+        else " Overfitting needs validation data to be checked."
     )
     return Note("No findings", f"No check on this run raised a concern.{unchecked}")
 

@@ -8,6 +8,7 @@ from digit_keras import plots
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
 from digit_keras.data.preparing.preparation import Preparation
+from digit_keras.recipes import LINES_PER_EPOCH
 from digit_keras.report.blocks import Facts, Gallery, Row, Table, Tile
 from digit_keras.report.chart import Chart
 from digit_keras.report.page import Section
@@ -103,6 +104,13 @@ def model(run: Results) -> Section:
         f"model.keras averages an ensemble of {members} of them." if members > 1 else "",
         "It averages over shifted copies of each picture." if record["config"]["tta"] else "",
     ]
+    if run.reads_numbers:
+        sentences[1:] = [
+            "For each 4 columns of a line, it gives the probability of each character or of none. "
+            "The shapes are for a line of 160 columns.",
+            f"{members} such networks vote on the answer." * (members > 1),
+            "Each line is read at three sizes." * record["config"]["tta"],
+        ]
     if record["origin"] == "blended":
         sentences = [f"model.keras averages {members} networks. These are the first one's layers."]
     if record["own_code"]:
@@ -143,6 +151,10 @@ def _describe_training(run: Results) -> list[str]:
     config, members, recipe = run.record["config"], run.record["members"], run.recipe
     last = run.history["epoch"].max()
     sentences = [f"Epochs: {config['epochs']:g}, in batches of {config['batch_size']:,}."]
+    if run.reads_numbers:
+        sentences.append(
+            f"An epoch is {LINES_PER_EPOCH:,} strips. A strip is right only if all its numbers are."
+        )
     if config["pseudo_labels"]:
         sentences.append(
             f"The curves are of the second round, with the guesses: {last:.3g} epochs."

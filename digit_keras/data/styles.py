@@ -104,13 +104,13 @@ STYLES = {
         "71 40 21 33 62, 62 85 78 49 17",
     ],
 }
-DABS = 64
-"""How many points are taken along a digit's strokes."""
 _CARE = -0.1
 
 
-def pen_paths(style: str, count: int, random: np.random.Generator, care: float) -> np.ndarray:
-    """`count` ways to write `style`, as DABS points each, about 0 and with a longer side of 1.
+def pen_paths(
+    style: str, count: int, random: np.random.Generator, care: float, dabs: int = 64
+) -> np.ndarray:
+    """`count` ways to write `style`, as `dabs` points each, about 0 and with a longer side of 1.
 
     With a `care` of 1 they keep exactly to the style, with 0 they vary as one hand does, and below
     that they are sloppy.
@@ -119,7 +119,7 @@ def pen_paths(style: str, count: int, random: np.random.Generator, care: float) 
     def slips(spread: float, columns: int = 1) -> np.ndarray:
         return random.normal(0, spread * (1 - care), (count, columns))
 
-    points, spline = _spline(style)
+    points, spline = _spline(style, dabs)
     paths = (points + slips(0.04, len(points)) + 1j * slips(0.04, len(points))) @ spline.T
     x, y = paths.real, paths.imag
     width, slant = np.maximum(0.75 + slips(0.16), 0.4), 0.12 * (1 - care) + slips(0.16)
@@ -146,7 +146,7 @@ def styled_digits(digit: int, count: int, random: np.random.Generator) -> np.nda
 
 
 @cache
-def _spline(style: str) -> tuple[np.ndarray, np.ndarray]:
+def _spline(style: str, dabs: int) -> tuple[np.ndarray, np.ndarray]:
     """A style's distinct points, and the matrix that takes them to evenly spaced dabs."""
     names = sorted(set(style.replace(",", "").split()))
     points = np.array([complex(int(x), int(y)) for x, y in map(tuple, names)]) / 9 - (0.5 + 0.5j)
@@ -159,5 +159,5 @@ def _spline(style: str) -> tuple[np.ndarray, np.ndarray]:
         pieces += [catmull_rom @ knots[start : start + 4] for start in range(len(knots) - 3)]
     fine = np.array(pieces)
     travelled = np.abs(np.gradient(fine @ points, axis=1)).cumsum()
-    rows = np.searchsorted(travelled, np.linspace(0, travelled[-1], DABS))
+    rows = np.searchsorted(travelled, np.linspace(0, travelled[-1], dabs))
     return points, fine.reshape(-1, len(names))[rows]

@@ -1,0 +1,1 @@
+"""What whole numbers add to digits: composing lines, finding them, and reading them."""
