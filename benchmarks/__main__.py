@@ -9,7 +9,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, grid, reading, training
+from benchmarks import commands, grid, reading, training, whole_numbers
 from benchmarks.contenders import ORDINARY
 from digit_keras.files import write_text
 
@@ -25,6 +25,7 @@ SUITES = {
     "grid": grid.grid,
     "commands": commands.commands,
     "reading": reading.reading,
+    "numbers": whole_numbers.numbers,
     "gpu": training.gpu,
 }
 

@@ -104,12 +104,19 @@ def _flops_per_picture(layers: list[Result]) -> int:
     return 2 * (3 * sum(products) - products[0])  # the pixels need no gradient
 
 
+def _script(name: str, variable: str) -> list[object]:
+    """uv gives the script its own environment, unless `variable` names a Python that suits it."""
+    python = os.environ.get(variable)
+    return [*([python] if python else ["uv", "run", "--quiet", "--script"]), _PEERS / name]
+
+
 def torch_peer(peer: str, data: Path, *options: object) -> Contender:
-    """uv gives the script its own environment, unless PEER_PYTHON names one with PyTorch."""
-    python = os.environ.get("PEER_PYTHON")
-    runner = [python] if python else ["uv", "run", "--quiet", "--script"]
-    command = [*runner, _PEERS / "torch_peers.py", peer, "--data", data, *options]
+    command = [*_script("torch_peers.py", "PEER_PYTHON"), peer, "--data", data, *options]
     return lambda seed: json_from(*command, "--seed", seed)
+
+
+def ocr_peer(labels: Path, folder: Path, *options: object) -> Contender:
+    return lambda seed: json_from(*_script("ocr_peer.py", "OCR_PYTHON"), labels, folder, *options)
 
 
 def plain_adam(data: Path, seconds: float) -> Contender:

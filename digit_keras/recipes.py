@@ -162,9 +162,9 @@ TUNED = {
         epochs=14, learning_rate=0.04, augment=1.1, hard_share=0.2, continental=True, tta=True
     ),
     NUMBERS: Recipe(
-        epochs=12,
+        epochs=20,
         batch_size=48,
-        learning_rate=0.03,
+        learning_rate=0.05,
         label_smoothing=0,
         hard_share=0,
         augment=1,
@@ -217,16 +217,11 @@ def sized_for(recipe: Recipe, pictures: int) -> Recipe:
     halvings = min(max(int(math.log(scarcity, 6)), 0), 3)
     return replace(
         recipe,
-        epochs=epochs_for(recipe, scarcity),
+        epochs=round(min(max(recipe.epochs * scarcity**0.7, min(recipe.epochs, 1)), 100_000), 2),
         batch_size=recipe.batch_size >> halvings,
         hard_share=round(min(recipe.hard_share * max(scarcity, 1) ** 0.35, _WIDEST_MINING), 2),
         augment=round(recipe.augment * min(scarcity, 100) ** 0.1, 2),
     )
-
-
-def epochs_for(recipe: Recipe, scarcity: float) -> float:
-    """The epochs that suit 1/`scarcity` of the pictures that `recipe` is meant for."""
-    return round(min(max(recipe.epochs * scarcity**0.7, min(recipe.epochs, 1)), 100_000), 2)
 
 
 def suited_to(recipe: Recipe, shading: float) -> Recipe:

@@ -93,8 +93,9 @@ def _samples(plan: Plan) -> dict[str, np.ndarray]:
     """Some training lines, and strips such as training shows."""
     sample = plan.training_sample(5 * _SAMPLES if plan.train.are_lines else 1000)
     assert sample.labels is not None and plan.marks is not None
+    styles = plan.recipe.continental
     lessons = Lessons(
-        sample.pixels, sample.labels, plan.marks, 0, more_styles=plan.recipe.continental
+        sample.pixels, sample.labels, plan.marks, 0, more_styles=styles, most_digits=1000
     )
     strips, codes = lessons.batch(_SAMPLES, np.random.default_rng(0))
     lines = as_lines(sample)

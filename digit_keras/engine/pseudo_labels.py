@@ -11,7 +11,6 @@ from digit_keras.engine.inference import predictor
 from digit_keras.engine.jobs import Guesses, Job
 from digit_keras.engine.plan import Plan
 from digit_keras.network.assembly import logits_model, named_members
-from digit_keras.recipes import epochs_for
 from digit_keras.records.checkpoint import Checkpoint
 
 CONFIDENT = 0.9
@@ -38,13 +37,7 @@ def second_round(
         f"of the {len(plan.test):,} test pictures. No test label was used, but a test score holds "
         "for those very pictures; the validation score is the one for new pictures."
     )
-    return [_with(guesses[job.fold], job) for job in jobs], note
-
-
-def _with(guesses: Guesses, job: Job) -> Job:
-    scarcity = len(job.train_rows) / (len(job.train_rows) + len(guesses.rows))
-    recipe = replace(job.recipe, epochs=epochs_for(job.recipe, scarcity) or job.recipe.epochs)
-    return replace(job, guesses=guesses, recipe=recipe)
+    return [replace(job, guesses=guesses[job.fold]) for job in jobs], note
 
 
 def _confident(plan: Plan, logits: np.ndarray) -> Guesses:

@@ -9,7 +9,7 @@ import numpy as np
 
 from digit_keras.numbers.glyphs import POINTS, Glyphs
 from digit_keras.numbers.layout import Layout
-from digit_keras.numbers.lines import HEIGHT, MARGIN
+from digit_keras.numbers.lines import HEIGHT, MARGIN, NARROWEST_CHARACTER
 from digit_keras.numbers.paper import Papers, ruling
 
 _REACH = 3  # of the broadest pen, in pixels from the middle of its stroke
@@ -30,7 +30,11 @@ class Composer:
         With `fill`, each holds as many numbers as fit, and its text runs them together.
         """
         chance = Random(int(random.integers(2**63)))
-        layouts = [Layout(self.glyphs, self.width, chance, fill=fill) for _ in range(count)]
+        layouts: list[Layout] = []
+        while len(layouts) < count:
+            layout = Layout(self.glyphs, self.width, chance, fill=fill)
+            if 0 < NARROWEST_CHARACTER * len(layout.text) <= self.width:
+                layouts.append(layout)
 
         def between(low: float, high: float) -> np.ndarray:
             return random.uniform(low, high, count).astype(np.float32)

@@ -21,7 +21,7 @@ SIGN = 10
 """In place of a digit: a currency's sign, which is drawn but not read."""
 GIVEN, DRAWN, PRINTED = range(3)
 
-_MOST_GIVEN, _DRAWN_PER_STYLE = 20_000, 150
+_DRAWN_PER_STYLE = 150
 _FONTS = (
     *("DejaVuSans", "DejaVuSansMono", "DejaVuSerif", "DejaVuSerif-Italic"),
     *("STIXGeneral", "STIXGeneralItalic", "cmr10", "cmss10", "cmtt10"),
@@ -134,7 +134,7 @@ class Glyphs:
     def of(cls, pixels: np.ndarray, digits: np.ndarray, seed: int, *, more_styles: bool) -> Self:
         """The tracks of 28×28 digits and, with `more_styles`, of drawn and printed ones."""
         random = np.random.default_rng(seed)
-        chosen = random.permutation(np.flatnonzero(pixels.any(axis=(1, 2))))[:_MOST_GIVEN]
+        chosen = np.flatnonzero(pixels.any(axis=(1, 2)))
         parts = [(GIVEN, digits[chosen], *_traced(pixels[chosen]))]
         if more_styles:
             parts.append((PRINTED, np.tile(np.arange(10), len(_FONTS)), *_traced(_printed())))

@@ -12,12 +12,12 @@ from digit_keras.data.western import are_western_digits
 from digit_keras.numbers.alphabet import DIGITS, SEPARATORS, encoded
 from digit_keras.numbers.composing import Composer, on_paper
 from digit_keras.numbers.glyphs import Glyphs
-from digit_keras.numbers.lines import FRAME, HEIGHT, MARGIN, ragged, stacked, stretched, trimmed
+from digit_keras.numbers.lines import FRAME, HEIGHT, MARGIN, NARROWEST_CHARACTER, ragged, stacked, stretched, trimmed
 
 WIDTH = 5 * HEIGHT
 """Of a strip to train on, unless real lines are too long for it."""
 _MOST_SQUEEZED = 1.5
-_NARROWEST_CHARACTER = 2 * FRAME  # CTC needs a blank between two that are alike
+_MOST_DIGITS = 20_000  # tracing more would take longer than they are worth
 _DIGITS_PER_LINE, _MOST_SCORED = 5, 1000
 _REAL_SHARE, _FEW_REAL = 0.5, 400
 
@@ -26,7 +26,14 @@ class Lessons:
     """Makes batches of strips, each of them filled with composed or real lines."""
 
     def __init__(
-        self, pixels: np.ndarray, labels: np.ndarray, marks: str, seed: int, *, more_styles: bool
+        self,
+        pixels: np.ndarray,
+        labels: np.ndarray,
+        marks: str,
+        seed: int,
+        *,
+        more_styles: bool,
+        most_digits: int = _MOST_DIGITS,
     ) -> None:
         """`pixels` are single digits or real lines. Composed lines are labelled with `marks`."""
         self._real = [*zip(pixels, labels.tolist(), strict=True)] if pixels.dtype == object else []
@@ -36,7 +43,8 @@ class Lessons:
         self.longest_label = self.width // FRAME
         if self._real:
             pixels, labels = default_digits()
-        digits = labels.astype(int)
+        chosen = np.random.default_rng(seed).permutation(len(labels))[:most_digits]
+        pixels, digits = pixels[chosen], labels[chosen].astype(int)
         more_styles = more_styles and are_western_digits(pixels, digits, list(DIGITS))
         glyphs = Glyphs.of(pixels, digits, seed, more_styles=more_styles)
         self._composer = Composer(glyphs, self.width, seed)
@@ -84,7 +92,7 @@ class Lessons:
 
 
 def _least_width(label: str) -> int:
-    return _NARROWEST_CHARACTER * len(label)
+    return NARROWEST_CHARACTER * len(label)
 
 
 def as_lines(pictures: Pictures) -> Pictures:
@@ -94,8 +102,10 @@ def as_lines(pictures: Pictures) -> Pictures:
     lines: list[np.ndarray] = []
     texts: list[str] = []
     if count := min(len(pictures) // _DIGITS_PER_LINE, _MOST_SCORED):
-        glyphs = Glyphs.of(pictures.pixels, pictures.labels.astype(int), 0, more_styles=False)
-        composer, random = Composer(glyphs, 2 * WIDTH, 0), np.random.default_rng(0)
+        random = np.random.default_rng(0)
+        chosen = random.permutation(len(pictures))[: _DIGITS_PER_LINE * count]
+        digits = pictures.pixels[chosen], pictures.labels[chosen].astype(int)
+        composer = Composer(Glyphs.of(*digits, 0, more_styles=False), 2 * WIDTH, 0)
         for start in range(0, count, 100):
             pixels, own = composer.compose(min(100, count - start), random, fill=False)
             lines, texts = lines + [trimmed(line[:, MARGIN:]) for line in pixels], texts + own

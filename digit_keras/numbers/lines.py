@@ -8,6 +8,8 @@ from PIL import Image
 HEIGHT = 32
 FRAME = 4
 """The network answers once for each so many columns."""
+NARROWEST_CHARACTER = 2 * FRAME
+"""In training, since CTC needs a blank between two that are alike."""
 MARGIN = 6
 """Black columns before and after a line, when the network is given it."""
 LONGEST = 60

@@ -38,7 +38,7 @@ def test_it_trains_again_on_guesses_that_are_mostly_right_and_says_so(
     rows = again.guesses.rows - 500
     assert first.guesses is None and 300 < len(rows) < 600
     assert np.mean(again.guesses.labels == mnist["y_test"][rows]) > 0.95
-    assert again.recipe.epochs == pytest.approx(6 * (450 / (450 + len(rows))) ** 0.7, abs=0.01)
+    assert again.recipe.epochs == 6
     assert np.array_equal(first.train_rows, again.train_rows)
     said = f"guesses for {len(rows)} of the 600 test pictures"
     assert said in capsys.readouterr().err and said in run.sections["summary"]._repr_html_()

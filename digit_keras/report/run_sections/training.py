@@ -156,10 +156,8 @@ def _describe_training(run: Results) -> list[str]:
             f"An epoch is {LINES_PER_EPOCH:,} strips. A strip is right only if all its numbers are."
         )
     if config["pseudo_labels"]:
-        sentences.append(
-            f"The curves are of the second round, with the guesses: {last:.3g} epochs."
-        )
-    elif config["callbacks"] and last < config["epochs"] - 0.01:
+        sentences.append("The curves are of the second round, with the guesses.")
+    if config["callbacks"] and last < config["epochs"] - 0.01:
         sentences.append(f"A callback stopped the training after {last:.3g}.")
     if own := [
         name
