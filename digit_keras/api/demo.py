@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 _LOOPBACK = "127.0.0.1"
 # Gradio's page names a script, fonts and icons elsewhere. This has the browser refuse them.
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
+# The sketchpad starts with no tool in hand, so a first stroke would do nothing.
+_TAKE_THE_BRUSH = """() => document.addEventListener("pointermove", (event) => {
+  const brush = event.target.closest?.("#sketch")?.querySelector("button[aria-label=Brush]");
+  if (brush && !brush.dataset.taken) { brush.dataset.taken = true; brush.click(); }
+})"""
 
 
 def launch(reader: Reader, port: int | None) -> "gradio.Blocks":
@@ -113,4 +118,5 @@ def _page(reader: Reader) -> "gradio.Blocks":
         last: dict[str, Any] = {"trigger_mode": "always_last", "show_progress": "hidden"}
         sketch.change(lambda drawn: answer(drawn and drawn["composite"]), sketch, shown, **last)
         photo.change(answer, photo, shown, **last)
+        page.load(js=_TAKE_THE_BRUSH)
     return page

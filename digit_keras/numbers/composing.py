@@ -23,16 +23,17 @@ class Composer:
         self.glyphs, self.width, self.papers = glyphs, width, Papers(width, seed)
 
     def compose(
-        self, count: int, random: np.random.Generator, *, fill: bool = True
+        self, count: int, random: np.random.Generator, *, neat: bool = False
     ) -> tuple[np.ndarray, list[str]]:
         """uint8 lines of shape (count, HEIGHT, width), and what each says.
 
-        With `fill`, each holds as many numbers as fit, and its text runs them together.
+        Unless they are `neat`, each holds as many numbers as fit, and its text runs them together.
+        Some of those are past reading, since a model learns most at the edge of what it can do.
         """
         chance = Random(int(random.integers(2**63)))
         layouts: list[Layout] = []
         while len(layouts) < count:
-            layout = Layout(self.glyphs, self.width, chance, fill=fill)
+            layout = Layout(self.glyphs, self.width, chance, neat=neat)
             if 0 < NARROWEST_CHARACTER * len(layout.text) <= self.width:
                 layouts.append(layout)
 
@@ -46,12 +47,15 @@ class Composer:
         lines, points, ink = self._tracks(layouts, random)
         x = points.real - slants[lines, None] * points.imag
         y = points.imag + middles[lines, None] + tilts[lines, None] * (x - ends[lines, None] / 2)
-        pens = (0.35 + 0.85 * between(0, 1) ** 2) * (sizes / 22) ** 0.7
+        roughness = 0.5 if neat else 1
+        pens = (0.35 + 0.85 * roughness * between(0, 1) ** 2) * (sizes / 22) ** 0.7
         written = _stroked(self._dabbed(lines, x, y, ink, count), pens, random)
 
         ruled = np.flatnonzero(between(0, 1) < 0.45)
         # Mostly under the writing, but also over and through it.
-        places = random.choice([0.55, 0.55, 0.65, 0.8, -0.7, 0], count) + between(-0.15, 0.15)
+        places = random.choice(
+            [0.8] if neat else [0.55, 0.55, 0.65, 0.8, -0.7, 0], count
+        ) + between(-0.15, 0.15)
         rules = ruling((middles + sizes * places)[ruled], self.width, random)
         written[ruled] = np.maximum(written[ruled], rules)
 
@@ -62,7 +66,7 @@ class Composer:
         sides = np.maximum(0, 1 - np.abs(columns - edges[:, None]) / between(0.8, 2)[:, None])
         written = np.maximum(written, (sides * between(-4, 1)[:, None])[:, None])
         written *= np.minimum(1, between(0.5, 2))[:, None, None]
-        pictures = on_paper(written, self.papers.cut(count, random))
+        pictures = on_paper(written, self.papers.cut(count, random, roughness))
         pictures *= ((columns >= start[:, None]) & (columns < stop[:, None]))[:, None]
         return pictures, [layout.text for layout in layouts]
 

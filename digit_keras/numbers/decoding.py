@@ -18,7 +18,8 @@ Network = Callable[[np.ndarray], np.ndarray]
 # Each is a stretch, and the rows that are added above and below.
 _VIEWS = ((1, (0, 0)), (0.85, (2, 2)), (1.25, (-1, -1)))
 _WIDTH_STEP, _LINES_AT_ONCE, _COLUMNS_AT_ONCE = 32, 512, 8192
-_SPACE, _SPACE_IF_UNUSED = 1.35 * HEIGHT, 4 * HEIGHT  # from one character to the next
+_GAP = 0.7 * HEIGHT  # of bare paper, for a space
+_STEP, _STEP_IF_UNUSED = 1.75 * HEIGHT, 4 * HEIGHT  # or from one character to the next
 _DANGLING = re.compile(r"[-.,]+(?= |$)|(?<=[.,])[-.,]+|(?<=-)-+")
 
 
@@ -58,7 +59,9 @@ class Decoder:
                 [(frames, stretch) for stretch, _ in views for frames in next(outputs)]
                 for _ in lines[part]
             ]
-            readings += self._readings(opinions, None if labels is None else labels[part])
+            readings += self._readings(
+                lines[part], opinions, None if labels is None else labels[part]
+            )
         return readings
 
     def confidence(self, probabilities: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -72,7 +75,10 @@ class Decoder:
         return kept
 
     def _readings(
-        self, opinions: list[list[tuple[np.ndarray, float]]], labels: Sequence[str] | None
+        self,
+        lines: np.ndarray,
+        opinions: list[list[tuple[np.ndarray, float]]],
+        labels: Sequence[str] | None,
     ) -> Iterator[Reading]:
         proposals = [dict(_best_path(*each) for each in reversed(own)) for own in opinions]
         texts = [
@@ -85,19 +91,30 @@ class Decoder:
             for frames, _ in own
         ]
         means = iter(_probabilities(pairs).reshape(-1, len(opinions[0])).mean(axis=1).tolist())
-        for own in proposals:
+        for line, own in zip(lines, proposals, strict=True):
             probability, text = max((next(means), text) for text in own)
             of_label = np.nan if labels is None else next(means)
-            yield Reading(self._tidied(text, own[text]), probability, of_label)
+            yield Reading(self._tidied(text, own[text], line), probability, of_label)
 
-    def _tidied(self, text: str, columns: np.ndarray) -> str:
+    def _tidied(self, text: str, columns: np.ndarray, line: np.ndarray) -> str:
         """With a space at each wide gap, and no mark that has no digit after it."""
         steps = np.diff(columns, prepend=columns[:1])
-        gaps = steps > (_SPACE if " " in self.marks else _SPACE_IF_UNUSED)
+        gaps = steps > (_STEP if " " in self.marks else _STEP_IF_UNUSED)
+        for place in np.flatnonzero(steps > _GAP) if " " in self.marks else ():
+            gaps[place] |= _widest_gap(line, *columns[place - 1 : place + 1]) > _GAP
         spaced = "".join(
             " " * gap + character for gap, character in zip(gaps.tolist(), text, strict=True)
         )
         return " ".join(_DANGLING.sub("", spaced).split())
+
+
+def _widest_gap(line: np.ndarray, start: float, stop: float) -> int:
+    """The most columns in a row, between these two, that have no more ink than any ruling gives."""
+    ink = np.count_nonzero(line > 110, axis=0)
+    inked = (ink > np.partition(ink, len(ink) // 10)[len(ink) // 10] + 1)[
+        max(0, int(start)) : int(stop)
+    ]
+    return int(np.diff(np.flatnonzero([True, *inked, True])).max()) - 1
 
 
 def log_odds(probabilities: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -125,7 +142,7 @@ def _best_path(frames: np.ndarray, stretch: float) -> tuple[str, np.ndarray]:
     """The characters of the likeliest class in each frame, and the column of each."""
     best = frames.argmax(axis=1)
     starts = np.flatnonzero(best * (np.diff(best, prepend=0) != 0))
-    return "".join(CLASSES[each] for each in best[starts]), starts * FRAME / stretch
+    return "".join(CLASSES[each] for each in best[starts]), (starts * FRAME - MARGIN) / stretch
 
 
 def _probabilities(pairs: list[tuple[np.ndarray, str]]) -> np.ndarray:

@@ -11,6 +11,7 @@ from typing import Self
 import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from digit_keras.data.photos.masks import skeletons
 from digit_keras.data.pictures import SIDE
@@ -106,7 +107,6 @@ _HURRIED = {
         "44 73 71 40 12 24 56 58 29",
         "34 74 82 60 31 24 36 39",
         "53 72 60 21 23 45 49",
-        "43 83 81 50 12 24 67 79 39",
         "54 83 71 30 12 35 57 49 19",
     ],
     SIGN: ["81 41 22 45 77 58 18, 50 49", "91 60 23 26 59 98, 04 64, 06 66"],
@@ -171,8 +171,13 @@ def _traced(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     enlarge = np.asarray(eye.resize((SIDE, fine), Image.Resampling.BICUBIC))
     masks = []
     for block in np.array_split(pixels, 1 + len(pixels) // 200):
-        large = enlarge @ block.astype(np.float32) @ enlarge.T
-        masks.append(skeletons(large > 0.55 * large.max(axis=(1, 2), keepdims=True)))
+        # Against the darkest ink nearby, so that faint strokes stay whole and small loops open.
+        nearby = np.maximum(
+            ndimage.maximum_filter(block, (1, 3, 3)), 0.3 * block.max((1, 2), keepdims=True)
+        )
+        masks.append(
+            skeletons(enlarge @ (block - 0.62 * nearby).astype(np.float32) @ enlarge.T > 0)
+        )
     pictures, rows, columns = np.nonzero(np.concatenate(masks))
     counts = np.bincount(pictures, minlength=len(pixels))
     evenly = (counts.cumsum() - counts)[:, None] + np.arange(POINTS) * counts[:, None] // POINTS

@@ -36,28 +36,32 @@ class Stroke(NamedTuple):
 class Layout:
     """One line in one hand, before its slant. Rows count from the line's middle, in pixels."""
 
-    def __init__(self, glyphs: Glyphs, width: int, random: Random, *, fill: bool) -> None:
-        """With `fill`, numbers follow one another to the end of the line. Else there is one."""
+    def __init__(self, glyphs: Glyphs, width: int, random: Random, *, neat: bool) -> None:
+        """A `neat` line has one number that anyone could read. Others are full, and may be hard."""
         self._glyphs, self._random = glyphs, random
         self.text = ""
         self.placed: list[Placed] = []
         self.strokes: list[Stroke] = []
 
-        self.size = HEIGHT * random.triangular(0.38, 0.98, 0.7)
+        self.size = HEIGHT * random.triangular(0.38, 0.98, 0.68)
         self.slant = random.gauss(0.12, 0.16) + self._chance(0.2) * random.uniform(0, 0.6)
-        self._limit = width - MARGIN - abs(self.slant) * self.size / 2
-        self._aspect = random.lognormvariate(0, 0.27) * (0.7 * HEIGHT / self.size) ** 0.4
-        self._gap = random.gauss(0.16, 0.13) + self._chance(0.12) * random.uniform(0, 0.7)
+        self._aspect = random.lognormvariate(0.08, 0.27) * (0.7 * HEIGHT / self.size) ** 0.4
+        self._gap = random.gauss(0.13, 0.11) + self._chance(0.1) * random.uniform(0, 0.7)
         self._zeros = random.uniform(0.5, 0.9) if self._chance(0.3) else 1
         self._joining = random.random() if self._chance(0.3) else 0.02
         self._is_printed = self._chance(0.02)
         self._unsteadiness = 0 if self._is_printed else random.uniform(0.3, 1.3)
+        if neat:
+            self.size, self.slant = HEIGHT * random.uniform(0.6, 0.8), self.slant / 2
+            self._aspect, self._gap = self._aspect**0.5, random.uniform(0.12, 0.35)
+            self._zeros, self._joining, self._unsteadiness = 1, 0, 0.3
 
+        self._limit = width - MARGIN - abs(self.slant) * self.size / 2
         self.end = MARGIN + abs(self.slant) * self.size / 2 + random.expovariate(0.25)
-        while self._write_number() and fill:
-            self.end += self.size * (max(self._gap, 0) + random.uniform(1, 1.6))
+        while self._write_number() and not neat:
+            self.end += self.size * (max(self._gap, 0) + random.uniform(0.9, 1.3))
         self.end = min(self.end, width)
-        if self._chance(0.15):
+        if self._chance(0.15) and not neat:
             self._write_neighbours()
         for _ in range(self._chance(0.1) * random.randint(1, 3)):
             row = random.choice([-1, -1, 1]) * random.uniform(0.6, 0.9)
@@ -69,12 +73,14 @@ class Layout:
     def _write_number(self) -> bool:
         """Returns whether all of it had room."""
         random, start, mark = self._random, self.end, ""
-        count = random.choice([1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 7, 9, 12])
+        count = random.choice([1, 2, 3, 4, 4, 5, 5, 6, 6, 7, 9, 12])
         digits = random.choices(self._glyphs.digits, k=count)
         if self._chance(0.25) and "0" in self._glyphs.digits:  # round amounts
             zeros = min(count - 1, random.randint(1, 4))
             digits[count - zeros :] = "0" * zeros
-        separated = {count - random.choice([1, 2, 2, 3, 3]) for _ in range(random.randint(0, 2))}
+        separated = {
+            count - random.choice([1, 2, 2, 3, 3]) for _ in range(random.choice([0, 0, 1, 1, 2]))
+        }
         if self._chance(0.03) and (DRAWN, SIGN) in self._glyphs.rows:
             self._write_glyph(SIGN, 1)
         scale, shrinking, before = 1.0, 1 - self._chance(0.3) * random.uniform(0, 0.06), ""

@@ -12,7 +12,16 @@ from digit_keras.data.western import are_western_digits
 from digit_keras.numbers.alphabet import DIGITS, SEPARATORS, encoded
 from digit_keras.numbers.composing import Composer, on_paper
 from digit_keras.numbers.glyphs import Glyphs
-from digit_keras.numbers.lines import FRAME, HEIGHT, MARGIN, NARROWEST_CHARACTER, ragged, stacked, stretched, trimmed
+from digit_keras.numbers.lines import (
+    FRAME,
+    HEIGHT,
+    MARGIN,
+    NARROWEST_CHARACTER,
+    ragged,
+    stacked,
+    stretched,
+    trimmed,
+)
 
 WIDTH = 5 * HEIGHT
 """Of a strip to train on, unless real lines are too long for it."""
@@ -107,7 +116,7 @@ def as_lines(pictures: Pictures) -> Pictures:
         digits = pictures.pixels[chosen], pictures.labels[chosen].astype(int)
         composer = Composer(Glyphs.of(*digits, 0, more_styles=False), 2 * WIDTH, 0)
         for start in range(0, count, 100):
-            pixels, own = composer.compose(min(100, count - start), random, fill=False)
+            pixels, own = composer.compose(min(100, count - start), random, neat=True)
             lines, texts = lines + [trimmed(line[:, MARGIN:]) for line in pixels], texts + own
     return replace(
         pictures, pixels=ragged(lines), labels=np.array(texts, str), ids=row_numbers(len(texts))

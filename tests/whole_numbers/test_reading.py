@@ -37,7 +37,7 @@ def test_a_sheet_gives_a_row_for_each_line(reader, pen, tmp_path):
     (tmp_path / "broken.png").write_text("no picture")
     files = [tmp_path / name for name in ("sheet.jpg", "broken.png", "empty.png")]
     guesses = predict(reader, files, out=tmp_path / "guesses.csv")
-    table = pd.read_csv(tmp_path / "guesses.csv", dtype={"label": str, "note": str}).fillna("")
+    table = pd.read_csv(tmp_path / "guesses.csv", dtype=str, keep_default_na=False)
     assert table["label"].tolist() == [*texts, ""] and table["note"].iloc[-1] == "blank"
     assert table["id"].tolist() == [*[str(files[0])] * 3, str(files[2])]
     found = table[["left", "top", "right", "bottom"]][:3].to_numpy(float)

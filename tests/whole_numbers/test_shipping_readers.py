@@ -91,7 +91,8 @@ def test_the_demo_reads_drawings_and_uploads_and_calls_nowhere(reader, pen, brow
         tab.wait_for_timeout(1500)
         box = canvas.bounding_box()
         x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-        tab.mouse.move(x - 25, y - 40)
+        tab.mouse.move(x - 25, y - 40, steps=3)
+        expect(tab.get_by_text("select the draw tool")).to_be_hidden()
         tab.mouse.down()
         for right, down in ((25, -40), (-10, 40)):
             tab.mouse.move(x + right, y + down, steps=8)

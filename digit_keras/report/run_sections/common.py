@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from digit_keras.numbers.lines import HEIGHT, trimmed
+from digit_keras.numbers.lines import HEIGHT, MARGIN, trimmed
 from digit_keras.report.blocks import Tile
 
 Evidence = Mapping[str, np.ndarray]
@@ -32,8 +32,10 @@ def short_id(picture_id: str) -> str:
 
 def picture_tile(pixels: np.ndarray, alt: str, lines: Sequence[str]) -> Tile:
     """For a prepared picture or a prepared line."""
-    is_line = len(pixels) == HEIGHT
-    return Tile(trimmed(pixels) if is_line else pixels, alt, lines, is_line)
+    if len(pixels) != HEIGHT:
+        return Tile(pixels, alt, lines)
+    writing = trimmed(trimmed(pixels)[:, ::-1])[:, ::-1]
+    return Tile(np.pad(writing, ((0, 0), (MARGIN, MARGIN))), alt, lines, is_line=True)
 
 
 def scored_tile(picture: Any, pixels: np.ndarray, probability: str = "confidence") -> Tile:
