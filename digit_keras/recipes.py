@@ -204,8 +204,8 @@ def for_fine_tuning(recipe: Recipe) -> Recipe:
 
 def for_fine_tuning_on_lines(recipe: Recipe) -> Recipe:
     assert recipe.optimizer
-    rate = round(0.1 * LEARNING_RATES[recipe.optimizer], 6)
-    return replace(recipe, epochs=2, learning_rate=rate)
+    rate = round(0.12 * LEARNING_RATES[recipe.optimizer], 6)
+    return replace(recipe, epochs=3.2, learning_rate=rate)
 
 
 def sized_for(recipe: Recipe, pictures: int) -> Recipe:

@@ -15,6 +15,8 @@ _FILL = 0.76  # the share of a prepared line's height that its writing spans
 _SMALLEST, _COMFORTABLE = 13, 22  # heights of digits, in the ink finder's view
 _LARGEST_VIEW = 1400
 _CROPPED = 0.33  # a picture whose one line spans this share of its height is that line alone
+_OBLONG = 1.5
+_PLAIN_SKEW, _CLEAR_INK = 0.7, 40
 _BROADEST_PEN = 15  # in a prepared line
 
 
@@ -59,25 +61,59 @@ class _Blots(NamedTuple):
 
 def find_lines(photo: Image.Image, dark_ink: bool | None) -> list[Line]:
     """The lines in a grey or RGB picture, from top to bottom."""
-    best: tuple[float, _Blots, bool] | None = None
-    for dark in (True, False) if dark_ink is None else (dark_ink,):
-        confidence, blots = _blots_in(photo, dark)
-        if blots and confidence > (best[0] if best else least_confidence(photo, dark, dark_ink)):
-            best = confidence, blots, dark
-        if confidence > SURE:
-            break
-    if not best:
+    if not (found := _in_plain_crop(photo, dark_ink) or _by_ink_finder(photo, dark_ink)):
         return []
-    _, blots, dark = best
+    blots, dark = found
     rows = _rows_of(blots)
     lines = [_line(photo, blots, row, dark, alone=len(rows) == 1) for row in rows]
     return sorted(lines, key=lambda line: line.box[1] + line.box[3])
 
 
+def _in_plain_crop(photo: Image.Image, dark_ink: bool | None) -> tuple[_Blots, bool] | None:
+    """A close crop of one clear line needs only a threshold, which takes a third of the time."""
+    if photo.width < _OBLONG * photo.height:
+        return None
+    size = max(1, round(HEIGHT * photo.width / photo.height)), HEIGHT
+    page = np.asarray(photo.resize(size, Image.Resampling.BOX).convert("L"), np.float32)
+    darkest, paper, lightest = quantiles(page, 0.005, 0.5, 0.995)
+    dark = paper - darkest > lightest - paper
+    strong, weak = sorted([paper - darkest, lightest - paper], reverse=True)
+    if strong < max(1.5 * weak, _CLEAR_INK) or dark_ink == (not dark):
+        return None
+    depth = stroke_depth((page if dark else 255 - page)[..., None], HEIGHT // 4 | 1)
+    depth -= np.sort(depth, axis=1)[:, 2 * size[0] // 5, None]  # ruling runs all along a row
+    (full,) = quantiles(depth, 0.99)
+    if full < _CLEAR_INK / 255:
+        return None
+    blots = _blots(np.clip(depth / full - 0.2, 0, 1))
+    tall = blots.height > _CROPPED * HEIGHT
+    # A frame, or lines that have run together, would reach from edge to edge.
+    is_one = blots.mass[tall].sum() > 0.75 * blots.mass.sum() and blots.height.max() < HEIGHT - 1
+    return (blots, dark) if is_one else None
+
+
+def _by_ink_finder(photo: Image.Image, dark_ink: bool | None) -> tuple[_Blots, bool] | None:
+    best, surest, skew = None, 0.0, _skew(photo)
+    for dark in (skew < _PLAIN_SKEW, skew >= _PLAIN_SKEW) if dark_ink is None else (dark_ink,):
+        confidence, blots = _blots_in(photo, dark)
+        if blots and confidence > max(surest, least_confidence(photo, dark, dark_ink)):
+            best, surest = (blots, dark), confidence
+        if best and (confidence > SURE or abs(skew) > _PLAIN_SKEW):
+            break
+    return best
+
+
+def _skew(photo: Image.Image) -> float:
+    """Ink is rarer than paper, so fine detail leans its way: below 0 if it is dark."""
+    grey = np.asarray(photo.reduce(1 + max(photo.size) // 200).convert("L"), np.float32)
+    detail = grey - ndimage.uniform_filter(grey, 15)
+    return float(np.mean(detail * detail * detail) / (detail.std() + 1) ** 3)
+
+
 def _blots_in(photo: Image.Image, dark: bool) -> tuple[float, _Blots | None]:
     """Look ever more finely, until the digits are large enough to tell apart."""
     finest = min(_LARGEST_VIEW, 1.5 * np.sqrt(photo.width * photo.height))
-    side = CLOSE if photo.width > 1.8 * photo.height else WIDE
+    side = CLOSE if photo.width > _OBLONG * photo.height else WIDE
     best: tuple[float, _Blots | None] = 0, None
     while True:
         view = ink_in(photo, np.array([0, 0, *photo.size], float), side, dark)
@@ -169,7 +205,9 @@ def _line(photo: Image.Image, blots: _Blots, row: list[int], dark: bool, *, alon
     usual = blots.usual_height(np.array(row))
     # A blot that is far taller joins two lines, so it says nothing of either's height.
     own = [blot for blot in row if alone or blots.height[blot] < 1.7 * usual]
-    y, x = np.nonzero(np.isin(blots.labels[top:bottom, left:right], own))
+    is_own = np.zeros(len(blots.mass) + 1, bool)  # the last is for the paper
+    is_own[own] = True
+    y, x = np.nonzero(is_own[blots.labels[top:bottom, left:right]])
     scale = np.divide(photo.size, (view_width, view_height))
     x, y = (x + left + 0.5) * scale[0], (y + top + 0.5) * scale[1]
     slope = _slope(x, y, usual * scale[1])
@@ -194,7 +232,9 @@ def _slope(x: np.ndarray, y: np.ndarray, digit_height: float) -> float:
     """In a short line, the digits' own shapes would pass for a slope."""
     length = np.ptp(x) / digit_height
     return (
-        float(np.cov(x, y)[0, 1] / x.var() * np.clip(length / 4 - 0.5, 0, 1)) if length > 2 else 0
+        float(np.mean((x - x.mean()) * y) / x.var() * np.clip(length / 4 - 0.5, 0, 1))
+        if length > 2
+        else 0
     )
 
 

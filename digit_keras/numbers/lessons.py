@@ -28,7 +28,7 @@ WIDTH = 5 * HEIGHT
 _MOST_SQUEEZED = 1.5
 _MOST_DIGITS = 20_000  # tracing more would take longer than they are worth
 _DIGITS_PER_LINE, _MOST_SCORED = 5, 1000
-_REAL_SHARE, _FEW_REAL = 0.5, 400
+_REAL_SHARE, _FEW_REAL = 0.7, 800
 
 
 class Lessons:
