@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from sheets import Pen, amounts
 
 from digit_keras.cli import main
 from digit_keras.config import SETTINGS
@@ -35,15 +36,19 @@ def workplace(tmp_path, monkeypatch, kaggle_folder, shared_run, mnist):
         picture = Image.fromarray(255 - mnist["x_test"][row]).resize((90, 90))
         picture.save(f"my-digits/{label}/{row}.png")
     picture.save("photo.jpg")
+    pen = Pen(mnist["x_test"][5000:], mnist["y_test"][5000:])
+    pen.folder(Path("my-numbers"), amounts(12))
+    pen.crop("2027").save("sheet.jpg")
+    monkeypatch.setattr("digit_keras.engine.feeds.LINES_PER_EPOCH", 20)
 
 
 def run_command(line, monkeypatch):
-    """Lines that install or need a cluster are left to .ci/ and tests/scaling/."""
+    """Lines that install, serve or need a cluster are left to .ci/ and the other tests."""
     program, *words = shlex.split(line.removeprefix("uv run "), comments=True) or [""]
     if program == "papermill":
         done = subprocess.run([sys.executable, "-m", program, *words], capture_output=True)
         assert done.returncode == 0, (line, done.stderr.decode())
-    elif program == "digit-keras" and "tcp://" not in line:
+    elif program == "digit-keras" and "tcp://" not in line and words[0] != "demo":
         monkeypatch.setattr(sys, "argv", [program, *words])
         with pytest.raises(SystemExit) as stop:
             main()

@@ -7,12 +7,13 @@ import pandas as pd
 
 NONE = "none"
 """Stands opposite a character that was dropped or added."""
+NAMES = {"-": "minus", ".": "point", ",": "comma", " ": "space"}
 
 
 def aligned_characters(labels: Iterable[str], guesses: Iterable[str]) -> pd.DataFrame:
     """A `label` and a `guess` for each character, lined up so that the fewest differ."""
     pairs = [pair for each in zip(labels, guesses, strict=True) for pair in _aligned(*each)]
-    return pd.DataFrame(pairs, columns=["label", "guess"]).replace(" ", "space")
+    return pd.DataFrame(pairs, columns=["label", "guess"]).replace(NAMES)
 
 
 def character_accuracy(labels: Iterable[str], guesses: Iterable[str]) -> float:

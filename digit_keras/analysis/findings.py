@@ -256,7 +256,8 @@ def _miscalibration(run: Results) -> Finding | None:
         return None
     score, confidence = run.scores[run.split], run.labelled_predictions["confidence"].mean()
     low, high = score["interval"]
-    if low - 0.03 <= confidence <= high + 0.03:
+    # A reader of numbers is meant to be careful, for the sake of hands that it has not met.
+    if (run.reads_numbers or low - 0.03 <= confidence) and confidence <= high + 0.03:
         return None
     return Finding(
         "Too confident" if confidence > high else "Not confident enough",

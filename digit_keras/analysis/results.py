@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from digit_keras.analysis import metrics
-from digit_keras.analysis.characters import NONE, aligned_characters
+from digit_keras.analysis.characters import NAMES, NONE, aligned_characters
 from digit_keras.records.schema import RunRecord, Score
 
 
@@ -87,7 +87,7 @@ class Results:
             return labelled["label"], labelled["guess"], self.classes
         pairs = aligned_characters(labelled["label"], labelled["guess"])
         met = {*pairs["label"], *pairs["guess"]}
-        classes = [name for name in [*self.classes, "space", NONE] if name in met or name.isdigit()]
+        classes = [*"0123456789", *(name for name in [*NAMES.values(), NONE] if name in met)]
         return pairs["label"], pairs["guess"], classes
 
     @cached_property

@@ -15,7 +15,7 @@ from digit_keras.numbers.paper import Papers, ruling
 _REACH = 3  # of the broadest pen, in pixels from the middle of its stroke
 _ALONG = np.linspace(0, 1, POINTS, dtype=np.float32)
 _BEZIER = np.array([(1 - _ALONG) ** 2, 2 * _ALONG * (1 - _ALONG), _ALONG**2])
-_DOT = 2.2  # a dot has as much ink as a stroke of this many pixels
+_DOTS = 1, 3  # a dot has as much ink as a stroke of between so many pixels
 
 
 class Composer:
@@ -86,8 +86,9 @@ class Composer:
 
         strokes = np.array([(n, *each) for n, x in enumerate(layouts) for each in x.strokes])
         strokes = strokes.astype(np.complex64).reshape(-1, 4)
+        dots = random.uniform(*_DOTS, len(strokes))
         of_strokes = np.einsum("nk,kp->np", strokes[:, 1:], _BEZIER)
-        lengths = np.append(lengths, np.hypot(np.abs(strokes[:, 3] - strokes[:, 1]), _DOT))
+        lengths = np.append(lengths, np.hypot(np.abs(strokes[:, 3] - strokes[:, 1]), dots))
 
         points = np.concatenate([of_glyphs, of_strokes])
         # The hand presses harder in some places than in others.

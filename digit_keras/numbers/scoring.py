@@ -8,13 +8,11 @@ import pandas as pd
 
 from digit_keras.analysis import metrics
 from digit_keras.analysis.calibration import fit_temperature
-from digit_keras.analysis.characters import character_accuracy
+from digit_keras.analysis.characters import NAMES, character_accuracy
 from digit_keras.data.pictures import Pictures
 from digit_keras.numbers.alphabet import marks_in
 from digit_keras.numbers.decoding import Decoder, Network, log_odds
 from digit_keras.records.schema import Score, Scores
-
-_NAMES = {"-": "minus signs", ".": "points", ",": "commas", " ": "spaces"}
 
 
 def for_labels(decoder: Decoder, labels: Iterable[str]) -> Decoder:
@@ -27,12 +25,12 @@ def ignored_notes(decoder: Decoder, lines: Pictures) -> list[str]:
     if lines.labels is None or not len(lines):
         return []
     ignored = [mark for mark in decoder.marks if mark not in marks_in(lines.labels)]
-    note = f"Ignored in scoring, as the labels of {lines.source} have none: {in_words(ignored)}."
+    note = f"Ignored in scoring, as no label of {lines.source} has one: {in_words(ignored)}."
     return [note] if ignored else []
 
 
 def in_words(marks: Iterable[str]) -> str:
-    return ", ".join(_NAMES[mark] for mark in marks)
+    return ", ".join(NAMES[mark] for mark in marks)
 
 
 def line_predictions(

@@ -54,7 +54,7 @@ def test_an_answer_does_not_depend_on_the_other_pictures(reader, pen):
 def test_evaluate_ignores_the_marks_that_no_label_has(reader, pen, tmp_path):
     texts = [f"{text[:2]}.{text[2:]}" for text in amounts(30)]
     plain = reader.evaluate(pen.folder(tmp_path / "a", texts, [t.replace(".", "") for t in texts]))
-    assert plain.accuracy > 0.8 and "Ignored in scoring" in str(plain) and "points" in str(plain)
+    assert plain.accuracy > 0.8 and "Ignored in scoring" in str(plain) and "point" in str(plain)
     assert any(label.startswith("0") for label in plain.predictions["label"])
 
     moved = [f"{text[0]}.{text[1:].replace('.', '')}" for text in texts]

@@ -34,13 +34,11 @@ def calibration(run: Results) -> Section:
         )
     )
     if run.reads_numbers:
-        temperature = (
-            "The confidence is the chance that the whole number is right. It is calibrated "
-            + (
-                "on the validation lines."
-                if record["fitted"]
-                else "for real handwriting in general."
-            )
+        temperature = "The confidence is the chance that the whole number is right. " + (
+            "It was calibrated on the validation lines."
+            if record["fitted"]
+            else "With too few real validation lines to calibrate it on, it is the network's own, "
+            "which tends to be a little low."
         )
     if run.record["origin"] == "blended":
         temperature = "Each of the blend's runs keeps its own temperature."

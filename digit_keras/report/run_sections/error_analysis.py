@@ -85,7 +85,13 @@ def labels(run: Results, evidence: Evidence) -> Section:
     title = "Likely wrong labels"
     if run.split is None:
         return Section("labels", title, [NOT_SCORED])
-    suspects = {split: metrics.suspect_labels(run.for_split(split)) for split in run.scores}
+    suspects = {
+        split: metrics.suspect_labels(run.for_split(split))
+        for split in run.scores
+        if not run.is_composed(split)
+    }
+    if not suspects:
+        return Section("labels", title, ["The lines are composed, so their labels are known."])
     galleries = [
         Gallery(
             scored_tiles(pictures, evidence, "label_probability"),

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from digit_keras.analysis.characters import NAMES
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
 from digit_keras.data.preparing.preparation import Preparation
@@ -23,9 +24,9 @@ def data(run: Results, evidence: Evidence) -> Section:
         if run.is_composed(split) and lines:
             facts[name] += f", in {counted(lines, 'composed line')}"
     facts["Copies of test pictures, left out"] = f"{data['counts']['test_copies']:,}"
-    facts["Reads digits and"] = in_words(numbers["marks"])
+    facts["Marks that it reads"] = in_words(numbers["marks"])
     counts = run.label_counts.rename(columns=str.capitalize)
-    counts = counts[counts.any(axis=1)].reset_index(names="Character")
+    counts = counts[counts.any(axis=1)].rename(NAMES).reset_index(names="Character")
     kind = "Numbers composed from the training digits" if run.is_composed("train") else "Samples"
     return Section(
         "data",
