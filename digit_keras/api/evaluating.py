@@ -1,5 +1,6 @@
 """Scoring a finished run on new labelled pictures."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,20 +87,11 @@ def evaluate(
     path = None if out is None else page_path(out, run.path.parent, "evaluate")
     told = Config(labels=labels, invert=invert, transpose=transpose)
     pictures = data.part("test") if isinstance(data, Dataset) else data
-    if run.decoder:
-        pictures, notes = read_labelled_lines(
+    if run.decoder or not isinstance(pictures, Pictures):
+        read = read_labelled_lines if run.decoder else partial(read_labelled, classes=run.classes)
+        pictures, notes = read(
             pictures,
             run.preparation,
-            labels=told.labels,
-            invert=told.invert,
-            transpose=told.transpose,
-        )
-        tell(notes)
-    elif not isinstance(pictures, Pictures):
-        pictures, notes = read_labelled(
-            pictures,
-            run.preparation,
-            classes=run.classes,
             labels=told.labels,
             invert=told.invert,
             transpose=told.transpose,
