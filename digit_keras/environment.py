@@ -12,6 +12,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from digit_keras.errors import RunError
+
 ONEDNN_SWITCH = "TF_ENABLE_ONEDNN_OPTS"
 _REPORTED = ("digit-keras", "keras", "tensorflow", "jax", "torch", "numpy", "pandas")
 
@@ -68,7 +70,13 @@ def load_keras() -> None:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     with native_output_hidden():  # some lines come before TensorFlow reads its log level
-        importlib.import_module("keras")
+        try:
+            importlib.import_module("keras")
+        except ModuleNotFoundError as error:
+            raise RunError(
+                f"This needs Keras and its backend, but {error.name} is not installed. Install "
+                "digit_keras whole, or predict with an exported file."
+            ) from error
 
 
 def _cpu_fact(name: str) -> str:

@@ -46,20 +46,25 @@ def launch(reader: Reader, port: int | None) -> "gradio.Blocks":
         Middleware(TrustedHostMiddleware, allowed_hosts=[_LOOPBACK, "localhost"]),
         Middleware(BaseHTTPMiddleware, dispatch=_with_policy),
     ]
-    page.launch(
-        server_name=_LOOPBACK,
-        server_port=port,
-        share=False,
-        inline=in_notebook(),
-        height=720,
-        prevent_thread_lock=True,
-        quiet=True,
-        ssr_mode=False,
-        mcp_server=False,
-        footer_links=[],
-        max_file_size="200mb",
-        app_kwargs={"middleware": middleware},
-    )
+    try:
+        page.launch(
+            server_name=_LOOPBACK,
+            server_port=port,
+            share=False,
+            inline=in_notebook(),
+            height=720,
+            prevent_thread_lock=True,
+            quiet=True,
+            ssr_mode=False,
+            mcp_server=False,
+            footer_links=[],
+            max_file_size="200mb",
+            app_kwargs={"middleware": middleware},
+        )
+    except OSError as error:
+        raise SettingError(
+            f"Port {port or 7860} is in use or not allowed. Choose another port."
+        ) from error
     return page
 
 
@@ -67,6 +72,10 @@ async def _with_policy(request: Any, call_next: Any) -> Any:
     response = await call_next(request)
     response.headers["Content-Security-Policy"] = _POLICY
     return response
+
+
+def _not_read(cause: str) -> str:
+    return Section("answer", "Answer", [Note("Not read", cause, warning=True)])._repr_html_()
 
 
 def _page(reader: Reader) -> "gradio.Blocks":
@@ -81,8 +90,7 @@ def _page(reader: Reader) -> "gradio.Blocks":
             with one_at_a_time:
                 guesses = predict(reader, picture)
         except DigitKerasError as error:
-            text = str(error).replace(f"{Path(str(picture)).parent}{os.sep}", "")
-            return Section("answer", "Answer", [Note("Not read", text, warning=True)])._repr_html_()
+            return _not_read(str(error).replace(f"{Path(str(picture)).parent}{os.sep}", ""))
         return answer_section(guesses.table, guesses.inputs)._repr_html_()
 
     what = "a number, or several lines of them" if reader.decoder else "one digit"
@@ -117,6 +125,9 @@ def _page(reader: Reader) -> "gradio.Blocks":
             shown = gr.HTML()
         last: dict[str, Any] = {"trigger_mode": "always_last", "show_progress": "hidden"}
         sketch.change(lambda drawn: answer(drawn and drawn["composite"]), sketch, shown, **last)
-        photo.change(answer, photo, shown, **last)
+        upload = photo.change(answer, photo, shown, **last)
+        upload.failure(
+            lambda: _not_read("Give a PNG, JPEG, WebP, BMP, TIFF or GIF picture."), None, shown
+        )
         page.load(js=_TAKE_THE_BRUSH)
     return page

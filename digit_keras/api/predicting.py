@@ -148,9 +148,9 @@ def _of_lines(
     texts, probabilities, _ = zip(*decoder.read(run.of_prepared, read.pictures.pixels), strict=True)
     notes = np.where((read.reasons == "") & (np.array(texts) == ""), _NO_NUMBER, read.reasons)
     table = _table(read.pictures, np.array(texts), decoder.confidence(probabilities), notes)
-    table[_BOX] = (
-        pd.DataFrame(read.boxes, columns=_BOX).astype("Int64").mask(table["note"] == BLANK)
-    )
+    boxes = pd.DataFrame(read.boxes, columns=[*_BOX, "first ink"]).astype("Int64")
+    boxes["left"] = boxes["left"].where(table["label"].str[:1].str.isdigit(), boxes["first ink"])
+    table[_BOX] = boxes[_BOX].mask(table["note"] == BLANK)
     # Ink that holds no number gets a row only if its picture would otherwise have none.
     is_junk = pd.Series(np.isin(notes, [_NO_NUMBER, BLANK]))
     is_only = is_junk.groupby(read.places).transform("all") & ~pd.Series(read.places).duplicated()

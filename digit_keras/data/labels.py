@@ -28,6 +28,13 @@ def class_name(text: str) -> str:
     return text
 
 
+def shortest(value: object) -> str:
+    """A float in its shortest spelling: 3, and not 3.0."""
+    if isinstance(value, float | np.floating):
+        return np.format_float_positional(value, trim="-")
+    return str(value)
+
+
 def is_missing(text: str) -> bool:
     return bool(_NO_VALUE.fullmatch(text))
 

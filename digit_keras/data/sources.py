@@ -101,15 +101,20 @@ def load_dataset(
 
 
 def read_parts(
-    stack: ExitStack, data: Source | None, test_data: Source | None, labels: Any
+    stack: ExitStack,
+    data: Source | None,
+    test_data: Source | None,
+    labels: Any,
+    *,
+    of_numbers: bool = False,
 ) -> tuple[dict[str, Originals], list[str]]:
     """The parts "train", and perhaps "validation" and "test", and notes on them."""
     data = _default_data() if data is None else data
     also = ("validation", "test") if test_data is None else ("validation",)
-    request = Request(stack, "train", also, for_submission=True)
+    request = Request(stack, "train", also, of_numbers=of_numbers, for_submission=True)
     parts = read(data, request, labels)
     if parts["train"].labels is None:
-        raise no_labels(parts["train"], "trained on")
+        raise no_labels(parts["train"], "trained on", of_numbers=of_numbers)
     if test_data is not None:
         # A pattern may fit the test pictures too. A table could fit them by mere chance.
         parts |= read(test_data, replace(request, main="test", also=(), table=None))
@@ -233,7 +238,13 @@ def _labels_of(originals: Originals, purpose: str) -> np.ndarray:
     raise no_labels(originals, purpose)
 
 
-def no_labels(originals: Originals, purpose: str) -> DataError:
+def no_labels(originals: Originals, purpose: str, *, of_numbers: bool = False) -> DataError:
+    if of_numbers:
+        return DataError(
+            f"{originals.source} has no labels, so it cannot be {purpose}. Set labels to a table "
+            "with the columns 'file' and 'label', or to a pattern for the pictures' names, such as "
+            "'*_{label}' for scan_12.50.png."
+        )
     in_names = "" if originals.names is None else path_labels.suggestions(originals.names.tolist())
     return DataError(
         f"{originals.source} has no labels, so it cannot be {purpose}. A table needs a column "

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from digit_keras.data.labels import distinct_texts, is_missing
+from digit_keras.data.labels import distinct_texts, is_missing, shortest
 from digit_keras.data.readers.originals import Originals
 from digit_keras.errors import DataError
 
@@ -24,11 +24,12 @@ def number_labels(originals: Originals) -> np.ndarray | None:
     """Each picture's number as it was written, or None if no picture has one."""
     if originals.labels is None:
         return None
-    codes, texts = distinct_texts(originals.labels, originals.source)
+    spelt = np.array(
+        [x if x is None or isinstance(x, bytes) else shortest(x) for x in originals.labels], object
+    )
+    codes, texts = distinct_texts(spelt, originals.source)
     if all(map(is_missing, texts)):
         return None
-    if np.asarray(originals.labels).dtype.kind == "f":  # 3 among floats has become 3.0
-        texts = [text.removesuffix(".0") for text in texts]
     # An apostrophe is how a spreadsheet is told to keep leading zeros.
     texts = [_plain(text).removeprefix("'") for text in texts]
     for code, text in enumerate(texts):
@@ -38,7 +39,7 @@ def number_labels(originals: Originals) -> np.ndarray | None:
                 f"{originals.place(int(np.argmax(codes == code)))}: the label {fault}. Give its "
                 "digits, with any leading minus and any point, comma, dash or space between them."
             )
-    if len(texts) > 9 and all(text.endswith(".0") for text in texts):
+    if len(codes) > 3 and all(text.endswith(".0") for text in texts):
         raise DataError(
             f"Every label of {originals.source} ends in '.0', as whole numbers do once they are "
             "saved as floats. Save them as text, just as they are written."

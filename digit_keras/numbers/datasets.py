@@ -28,7 +28,7 @@ def load_numbers(
 ) -> Dataset:
     """Each part holds lines or, like MNIST, small pictures of single digits."""
     with ExitStack() as stack:
-        parts, notes = read_parts(stack, data, test_data, labels)
+        parts, notes = read_parts(stack, data, test_data, labels, of_numbers=True)
         preparation = Preparation(framing="lines", framed=True)
         digits = {name: part for name, part in parts.items() if _are_digits(part)}
         found: dict[str, Pictures | None] = {}
@@ -55,7 +55,7 @@ def load_numbers(
         train, test, validation = (found.get(name) for name in ("train", "test", "validation"))
         form = form_for(parts["test"], []) if test and test.are_lines else None
     if not train or train.labels is None:
-        raise no_labels(parts["train"], "trained on")
+        raise no_labels(parts["train"], "trained on", of_numbers=True)
     if validation and validation.labels is None:
         notes.append(f"Passed over, for want of labels: {validation.source}.")
         validation = None

@@ -20,6 +20,7 @@ _VIEWS = ((1, (0, 0)), (0.85, (2, 2)), (1.25, (-1, -1)))
 _WIDTH_STEP, _LINES_AT_ONCE, _COLUMNS_AT_ONCE = 32, 512, 8192
 _GAP = 0.7 * HEIGHT  # of bare paper, for a space
 _STEP, _STEP_IF_UNUSED = 1.75 * HEIGHT, 4 * HEIGHT  # or from one character to the next
+_LONE_MINUS = re.compile(r"(?<![^ ])-+ (?=[0-9.,])")
 _DANGLING = re.compile(r"[-.,]+(?= |$)|(?<=[.,])[-.,]+|(?<=-)-+")
 
 
@@ -105,7 +106,7 @@ class Decoder:
         spaced = "".join(
             " " * gap + character for gap, character in zip(gaps.tolist(), text, strict=True)
         )
-        return " ".join(_DANGLING.sub("", spaced).split())
+        return " ".join(_DANGLING.sub("", _LONE_MINUS.sub("-", spaced)).split())
 
 
 def _widest_gap(line: np.ndarray, start: float, stop: float) -> int:

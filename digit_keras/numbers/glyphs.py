@@ -137,7 +137,7 @@ class Glyphs:
         chosen = np.flatnonzero(pixels.any(axis=(1, 2)))
         parts = [(GIVEN, digits[chosen], *_traced(pixels[chosen]))]
         if more_styles:
-            parts.append((PRINTED, np.tile(np.arange(10), len(_FONTS)), *_traced(_printed())))
+            parts.append((PRINTED, np.tile(np.arange(SIGN + 1), len(_FONTS)), *_traced(_printed())))
             parts += [
                 (DRAWN, np.full(_DRAWN_PER_STYLE, digit), *_drawn(style, random))
                 for digit, styles in _HURRIED.items()
@@ -192,9 +192,9 @@ def _drawn(style: str, random: np.random.Generator) -> tuple[np.ndarray, np.ndar
 def _printed() -> np.ndarray:
     pictures = []
     for name in _FONTS:
-        font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf", f"{name}.ttf"), 120)
-        for digit in range(10):
+        font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf", f"{name}.ttf"), 108)
+        for character in "0123456789$":
             sheet = Image.new("L", (4 * SIDE, 4 * SIDE))
-            ImageDraw.Draw(sheet).text((2 * SIDE,) * 2, str(digit), 255, font, "mm", stroke_width=2)
+            ImageDraw.Draw(sheet).text((2 * SIDE,) * 2, character, 255, font, "mm", stroke_width=2)
             pictures.append(np.asarray(sheet.reduce(4)))
     return np.array(pictures)

@@ -25,7 +25,7 @@ from digit_keras.numbers.finding import Line, find_lines
 from digit_keras.numbers.lines import FRAME, HEIGHT, LONGEST, ragged
 
 TOO_LONG = "too long"
-_NO_LINE = Line(np.zeros((HEIGHT, FRAME), np.uint8), (0, 0, 0, 0), 0)
+_NO_LINE = Line(np.zeros((HEIGHT, FRAME), np.uint8), (0, 0, 0, 0), 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class LineInputs:
     reasons: np.ndarray
     """For each line, why it can have no answer: "blank" or "too long"; else ""."""
     boxes: np.ndarray
-    """Left, top, right and bottom, in the upright original's pixels."""
+    """Left, top, right, bottom and `Line.first_ink`, in the upright original's pixels."""
     places: np.ndarray
     """The number of each line's picture."""
     thumbnails: list[Image.Image] = field(repr=False)
@@ -73,7 +73,7 @@ def read_lines(
     reasons, places = np.array([*map(_reason, lines)], object), np.array(numbers)
     pixels = ragged([(_NO_LINE if _reason(line) else line).pixels for line in lines])
     pictures = Pictures(pixels, None, _ids(originals)[places], originals.source)
-    boxes = np.rint([line.box for line in lines] * np.array(scales)[:, None])
+    boxes = np.rint([(*line.box, line.first_ink) for line in lines] * np.array(scales)[:, None])
     return LineInputs(pictures, reasons, boxes, places, [*thumbnails], failures, request.notes)
 
 
@@ -87,9 +87,9 @@ def read_labelled_lines(
 ) -> tuple[Pictures, list[str]]:
     """Lines to score a run on, and notes on them. Of a source with parts, the test part."""
     with ExitStack() as stack:
-        originals = read(source, request := Request(stack, "test"), labels)["test"]
+        originals = read(source, request := Request(stack, "test", of_numbers=True), labels)["test"]
         if originals.labels is None:
-            raise no_labels(originals, "scored")
+            raise no_labels(originals, "scored", of_numbers=True)
         preparation = preparation.overridden(invert, stored_way(originals, transpose))
         lines, notes = main_lines(originals, preparation)
     return lines, request.notes + notes
@@ -148,7 +148,7 @@ def _ids(originals: Originals) -> np.ndarray:
 
 def _thumbnail(photo: Image.Image, line: Line) -> Image.Image:
     left, top, right, bottom = (0, 0, *photo.size) if line is _NO_LINE else line.box
-    around = (bottom - top) // 5
+    left, around = min(left, line.first_ink), (bottom - top) // 5
     box = np.clip([left - around, top - around, right + around, bottom + around], 0, photo.size * 2)
     crop = photo.crop(tuple(box.tolist()))
     crop.thumbnail((LONGEST * HEIGHT, HEIGHT))

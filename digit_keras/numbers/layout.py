@@ -51,6 +51,9 @@ class Layout:
         self._joining = random.random() if self._chance(0.3) else 0.02
         self._is_printed = self._chance(0.02)
         self._unsteadiness = 0 if self._is_printed else random.uniform(0.3, 1.3)
+        self._is_boxed = self._chance(0.05) and not neat
+        if self._is_boxed:
+            self._gap, self.slant, self._joining = random.uniform(0.45, 1.1), self.slant / 3, 0
         if neat:
             self.size, self.slant = HEIGHT * random.uniform(0.6, 0.8), self.slant / 2
             self._aspect, self._gap = self._aspect**0.5, random.uniform(0.12, 0.35)
@@ -59,7 +62,10 @@ class Layout:
         self._limit = width - MARGIN - abs(self.slant) * self.size / 2
         self.end = MARGIN + abs(self.slant) * self.size / 2 + random.expovariate(0.25)
         while self._write_number() and not neat:
-            self.end += self.size * (max(self._gap, 0) + random.uniform(0.9, 1.3))
+            gap = self.size * (max(self._gap, 0) + random.uniform(0.9, 1.3))
+            if self._chance(0.15):  # the border of a table's cell
+                self._rule_down(self.end + gap * random.uniform(0.25, 0.75))
+            self.end += gap
         self.end = min(self.end, width)
         if self._chance(0.15) and not neat:
             self._write_neighbours()
@@ -81,21 +87,27 @@ class Layout:
         separated = {
             count - random.choice([1, 2, 2, 3, 3]) for _ in range(random.choice([0, 0, 1, 1, 2]))
         }
-        if self._chance(0.03) and (DRAWN, SIGN) in self._glyphs.rows:
+        if self._chance(0.2 if self._is_printed else 0.03) and (DRAWN, SIGN) in self._glyphs.rows:
             self._write_glyph(SIGN, 1)
         scale, shrinking, before = 1.0, 1 - self._chance(0.3) * random.uniform(0, 0.06), ""
         for place, digit in enumerate(digits):
             if self.end + 1.2 * self.size > self._limit and self.text:
                 return False
-            if self._chance(0.01 if place else 0.08):
-                mark = self._write_dash(random.uniform(0.25, 0.7))
+            if self._chance(0.01 if place else 0.1):
+                mark = self._write_dash(apart=not place and self._chance(0.35))
             elif place in separated and (place or self._chance(0.1)):
                 mark = self._write_separator()
             if self._chance(0.1) and place:
                 digit = before
             size = scale * (self._zeros if digit == "0" and place else 1)
             if not self._write_glyph(int(digit), size):
+                if (
+                    mark == "-" and not place
+                ):  # it would pass for a minus, which needs no digit near
+                    self.strokes.pop()
                 return False
+            if self._is_boxed:
+                self._rule_down(self.end - self._gap * self.size * random.uniform(0.35, 0.65))
             if before in _EXITS and not mark:
                 self._join(before, digit)
             self.text += mark + digit
@@ -146,22 +158,36 @@ class Layout:
         self.strokes.append(Stroke(start, start + bow, start + way))
         return (start + way).real
 
+    def _rule_down(self, column: float) -> None:
+        """A printed line, which the hand's slant must leave upright."""
+        reach = max(HEIGHT * self._random.uniform(0.5, 0.8), 0.75 * self.size)
+        half = complex(self.slant + self._random.gauss(0, 0.02), 1) * reach
+        self.strokes.append(Stroke(column - half, column, column + half))
+
     def _write_separator(self) -> str:
         random, mark = self._random, SEPARATORS[self._chance(0.35)]
         column = self.end + self.size * random.uniform(0.02, 0.25)
         if mark == ".":
-            row = random.gauss(0.4, 0.08) if self._chance(0.85) else random.uniform(0, 0.4)
-            self._stroke(column, row, random.uniform(0.02, 0.12), random.uniform(-1.5, 1.5))
+            row = random.gauss(0.4, 0.08) if self._chance(0.75) else random.uniform(0, 0.7)
+            blot = self._chance(0.12) * random.uniform(0.04, 0.11)  # drawn round and round
+            for turn in range(6 if blot else 1):
+                at, length = cmath.rect(blot, turn), blot or random.uniform(0.02, 0.12)
+                across = column + self.size * (blot + at.real)
+                self._stroke(
+                    across, row + at.imag, length, turn + 2 if blot else random.gauss(0, 1)
+                )
+            column += 2 * blot * self.size
         else:
             length, angle = random.uniform(0.22, 0.5), random.uniform(1.5, 2.1)
             self._stroke(column + 0.05 * self.size, random.gauss(0.35, 0.06), length, angle)
         self.end = column + self.size * (max(self._gap, 0.1) + random.uniform(0.02, 0.3))
         return mark
 
-    def _write_dash(self, length: float) -> str:
+    def _write_dash(self, *, apart: bool) -> str:
         random = self._random
+        length = random.uniform(0.25, 0.75)
         end = self._stroke(self.end + 2, random.gauss(0, 0.1), length, random.gauss(-0.03, 0.1))
-        self.end = end + self.size * random.uniform(0.1, 0.4)
+        self.end = end + self.size * (random.uniform(0.1, 0.4) + apart * random.uniform(0.2, 1.4))
         return "-"
 
     def _write_flourish(self) -> None:
@@ -171,7 +197,8 @@ class Layout:
         if self._chance(0.3):
             length = random.lognormvariate(-0.6, 0.6)
             row, angle = random.uniform(-0.35, 0.45), random.gauss(-0.1, 0.22) / max(1, 2 * length)
-            column = self.end + self.size * random.uniform(0, 0.4)
+            # A short dash that stands apart is the next number's minus.
+            column = self.end + self.size * random.uniform(0, 1 if length > 1 else 0.4)
             self.end = self._stroke(column, row, length, angle)
             if self._chance(0.3):
                 self._stroke(column, row + random.uniform(0.1, 0.3), length, angle)

@@ -10,7 +10,7 @@ from digit_keras.files import write_text
 
 # A negative number and a bare symbol compute nothing. Text that starts with an apostrophe gets
 # one too, so that reading back is exact.
-_FORMULA = r"(?s)(?!-[0-9]+(\.[0-9]+)?\Z)(\s*[=+\-@].*\w|[\t\r'])"
+_FORMULA = r"(?s)(?!-[0-9., ]+\Z)(\s*[=+\-@].*\w|[\t\r'])"
 # In many countries a spreadsheet also starts a new cell at a semicolon.
 _SEPARATORS = r"[;\t\r]"
 

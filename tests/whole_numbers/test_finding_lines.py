@@ -37,12 +37,31 @@ def test_a_sloping_line_is_one_line_and_is_levelled(pen):
             assert np.average(np.arange(32), weights=half.sum(axis=1)) == pytest.approx(16, abs=2)
 
 
+@pytest.mark.parametrize(
+    ("size", "heights"), [((900, 1200), (40, 40, 40, 120)), ((800, 400), (150, 60))]
+)
+def test_small_lines_are_kept_beside_a_large_one(pen, size, heights):
+    sheet, top = Image.new("RGB", size, "white"), 40
+    for text, height in zip(amounts(9), heights, strict=False):
+        top = pen.write(sheet, text, (100, top), height)[3] + 50
+    assert len(find_lines(sheet, None)) == len(heights)
+
+
+@pytest.mark.parametrize("degrees", [-4, 8])
+def test_two_columns_on_a_tilted_page_keep_their_rows(pen, degrees):
+    sheet = Image.new("RGB", (1200, 1200), "white")
+    for place, text in enumerate(amounts(10)):
+        pen.write(sheet, text, (200 + 600 * (place % 2), 300 + 100 * (place // 2)))
+    lines = find_lines(sheet.rotate(degrees, Image.Resampling.BICUBIC, fillcolor="white"), None)
+    assert [line.box[2] - line.box[0] > 600 for line in lines] == [True] * 5
+
+
 def test_a_box_is_in_the_pixels_of_the_upright_original(pen, tmp_path):
     sheet = Image.new("RGB", (4800, 3600), "white")
     box = pen.write(sheet, "2750", (3000, 800), 300)
     (exif := Image.Exif())[0x0112] = 6
     sheet.rotate(90, expand=True).save(tmp_path / "photo.jpg", exif=exif)
-    np.testing.assert_allclose(read(tmp_path / "photo.jpg").boxes, [box], atol=60)
+    np.testing.assert_allclose(read(tmp_path / "photo.jpg").boxes[:, :4], [box], atol=60)
 
 
 def test_chalk_gives_the_line_that_ink_does(pen):

@@ -74,6 +74,13 @@ def test_a_label_that_is_no_number_is_named(reader, pen, tmp_path, labels, cause
         reader.evaluate(pen.folder(tmp_path / "lines", ["12"] * len(labels), labels))
 
 
+def test_a_negative_amount_is_written_plainly_and_boxed_with_its_sign(reader, pen, tmp_path):
+    sheet = Image.new("RGB", (900, 500), "white")
+    box = pen.write(sheet, "-30 25", (200, 200))
+    [row] = predict(reader, sheet).csv_text().splitlines()[1:]
+    assert row.startswith("1,-30 25,") and abs(int(row.split(",")[4]) - box[0]) < 8
+
+
 def test_its_pages_fit_a_phone(reader, pen, tmp_path, visit):  # noqa: F811
     folder = pen.folder(tmp_path / "lines", ["12", "80" * 15], ["13", "80" * 15])
     predict_and_save(run=reader, inputs=folder, out=tmp_path / "guesses.csv")

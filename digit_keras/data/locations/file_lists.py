@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from digit_keras.data.labels import class_name
+from digit_keras.data.labels import class_name, shortest
 from digit_keras.data.locations import naming
 from digit_keras.data.photos.decoding import is_photo
 from digit_keras.data.tables import columns
@@ -33,7 +33,8 @@ def rows_of(
     """
     if table.empty or not paths:
         return []
-    table = table.astype(str).where(table.notna(), "")
+    spelt = table.apply(lambda column: [*map(shortest, column.to_numpy())])
+    table = spelt.where(table.notna(), "")
     matcher, names = Matcher(paths), columns.plain_names(table)
     head, labels = table[:: 1 + len(table) // _TRIED], columns.label_columns(names)
 

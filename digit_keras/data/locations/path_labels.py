@@ -25,9 +25,12 @@ def by_pattern(pattern: str, paths: Sequence[str]) -> list[str]:
 
 
 def found_labels(
-    paths: Sequence[str], folder: object, classes: Collection[str]
+    paths: Sequence[str], folder: object, classes: Collection[str], *, in_names: bool
 ) -> list[str] | None:
-    """The labels of the pictures at these paths below `folder`, if one reading is plausible."""
+    """The labels of the pictures at these paths below `folder`, if one reading is plausible.
+
+    `in_names` allows a word after "label" in their names. Where a number ends would be unclear.
+    """
     folders = [path.lstrip("/").split("/")[:-1] for path in paths]
     shared = list(filter(None, posixpath.commonpath(map("/".join, folders)).split("/")))
     depths = {len(each) - len(shared) for each in folders}
@@ -35,7 +38,7 @@ def found_labels(
         if shared and class_name(shared[-1]) in classes:
             return [shared[-1]] * len(paths)
         named = [re.search(r"(?i)labels?[-_= ]?([^\W_]+)[^/]*$", path) for path in paths]
-        return [each[1] for each in named if each] if all(named) else None
+        return [each[1] for each in named if each] if in_names and all(named) else None
     if 0 in depths:
         stray = paths[[len(each) for each in folders].index(len(shared))]
         raise DataError(

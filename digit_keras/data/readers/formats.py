@@ -5,7 +5,7 @@ import math
 import re
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
 from typing import IO, Any, NamedTuple, cast
@@ -45,6 +45,8 @@ _REFUSED = {
     rb"%PDF": "a PDF. Save its pages as PNG pictures",
     rb"(?i)\s*<(!doctype|html)": "a web page, not the data. Download the raw file",
 }
+
+_WIDEST_LIST = 30
 
 
 class Array(NamedTuple):
@@ -136,7 +138,22 @@ def _sheet_as_text(stream: IO[bytes], source: str, rows: int | None) -> bytes:
             f"{source} has several sheets of data, such as {first!r} and {others[0]!r}. "
             "Save each as a file of its own."
         )
+    if widest <= _WIDEST_LIST:
+        _pad_as_shown(sheets[first], stream, first)
     return sheets[first].to_csv(header=False, index=False).encode()
+
+
+def _pad_as_shown(sheet: pd.DataFrame, stream: IO[bytes], name: str) -> None:
+    """A cell that shows 007 or 12.50 holds 7 or 12.5, and its format has the zeros."""
+    from openpyxl import load_workbook
+
+    with closing(load_workbook(stream, read_only=True, data_only=True)) as book:
+        rows = book[name].iter_rows(max_row=len(sheet), max_col=sheet.shape[1])
+        for cell in (cell for row in rows for cell in row if type(cell.value) in (int, float)):
+            if zeros := re.fullmatch(r"0+(?:\.(0+))?", cell.number_format):
+                digits = f"{abs(cell.value):0{len(zeros[0])}.{len(zeros[1] or '')}f}"
+                if float(digits) == abs(cell.value):
+                    sheet.iat[cell.row - 1, cell.column - 1] = "-" * (cell.value < 0) + digits
 
 
 def _read_arff(stream: IO[bytes], source: str) -> Originals:

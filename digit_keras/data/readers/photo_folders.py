@@ -64,8 +64,10 @@ class Album:
         names = [path.removeprefix(f"{_posix(folder)}/") for path in paths]
         is_submitted = role == "test" and request.for_submission
         if request.pattern:
-            labels = path_labels.by_pattern(request.pattern, names)
-            labels = labels if any(labels) else path_labels.by_pattern(request.pattern, paths)
+            # After a number, which may have a point, ".*" can only be meant for the suffix.
+            pattern = request.pattern.removesuffix(".*") if request.of_numbers else request.pattern
+            labels = path_labels.by_pattern(pattern, names)
+            labels = labels if any(labels) else path_labels.by_pattern(pattern, paths)
             if not (any(labels) or is_submitted or role == "validation"):
                 raise DataError(f"labels={request.pattern!r} fits no picture, such as {paths[0]}.")
         elif is_submitted and sum(map(bool, labels)) < len(labels) / 2:
@@ -73,7 +75,10 @@ class Album:
         if request.labelled and not any(labels):
             # Keras makes people put unlabelled test pictures into one folder, such as "0".
             classes = () if is_submitted else request.classes
-            labels = path_labels.found_labels(names, folder, classes) or labels
+            found = path_labels.found_labels(
+                names, folder, classes, in_names=not request.of_numbers
+            )
+            labels = found or labels
         files, texts, below = pictures["file"].to_numpy(), _texts(labels), _texts(names)
         if any(labels) and not all(labels) and not is_submitted:
             bare = some_of(below[texts == ""].tolist())
@@ -116,11 +121,14 @@ class Album:
             self.request.notes.append(f"{source} names absent pictures: {some_of(absent)}.")
 
         known = {name: self.pictures[name].tolist() for name in self.pictures}
-        numbers = near.index.tolist()
+        numbers, spelling = (
+            near.index.tolist(),
+            str.strip if self.request.of_numbers else class_name,
+        )
         for row in (row for row in found if row.pictures):
             number = _meant([numbers[hit] for hit in row.pictures], row.name, source, known)
             label, moved = str(row.label), row.part or part
-            if label and (old := known["label"][number]) and class_name(old) != class_name(label):
+            if label and (old := known["label"][number]) and spelling(old) != spelling(label):
                 raise DataError(
                     f"{known['path'][number]} has the label {old!r} in {known['table'][number]} "
                     f"and {label!r} in {source}. Correct one, or set labels to the right table."

@@ -25,6 +25,8 @@ class Request:
     """The main part's labels."""
     classes: Collection[str] = ()
     """Those already known."""
+    of_numbers: bool = False
+    """Whether a label is a whole number as it is written, and not the name of a class."""
     for_submission: bool = False
     """Whether every test picture must stay, even if it alone has no label."""
     notes: list[str] = field(default_factory=list)

@@ -54,7 +54,7 @@ def augmentation(run: Results, evidence: Evidence) -> Section:
     )
     text = (
         f"{real}, redrawn with many pens, slants and papers. Each is made anew and shown once. "
-        "Marks that no digit follows are drawn but left out of the label."
+        "Closing marks, signs and ruling are drawn but left out of the label."
     )
     strips = _lines(evidence, "strip", "Strips such as training shows, each with all that it says")
     return Section("augmentation", "Composed lines", [text, strips])
