@@ -205,7 +205,7 @@ def for_fine_tuning(recipe: Recipe) -> Recipe:
 def for_fine_tuning_on_lines(recipe: Recipe) -> Recipe:
     assert recipe.optimizer
     rate = round(0.12 * LEARNING_RATES[recipe.optimizer], 6)
-    return replace(recipe, epochs=3.2, learning_rate=rate)
+    return replace(recipe, epochs=3.2, learning_rate=rate, augment=1.4)
 
 
 def sized_for(recipe: Recipe, pictures: int) -> Recipe:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -25,7 +26,7 @@ from digit_keras.data.preparing.orientation import refuse_transposed
 from digit_keras.data.readers.given import Source
 from digit_keras.errors import DataError, SettingError
 from digit_keras.files import printable, tell, write_text
-from digit_keras.numbers.decoding import Decoder
+from digit_keras.numbers.decoding import Decoder, Reading
 from digit_keras.numbers.inputs import LineInputs, read_lines
 from digit_keras.numbers.lines import trimmed
 from digit_keras.records.destinations import file_destination
@@ -143,9 +144,19 @@ def _of_pictures(
 def _of_lines(
     run: Reader, decoder: Decoder, given: Source, told: Config
 ) -> tuple[LineInputs, pd.DataFrame, None]:
-    read = read_lines(given, run.preparation, invert=told.invert, transpose=told.transpose)
+    batches: list[Future[list[Reading]]] = []
+    with ThreadPoolExecutor(1) as beside:  # Finding keeps one core busy, and the network another.
+        read = read_lines(
+            given,
+            run.preparation,
+            invert=told.invert,
+            transpose=told.transpose,
+            on_lines=lambda x: batches.append(beside.submit(decoder.read, run.of_prepared, x)),
+        )
     tell(read.notes)
-    texts, probabilities, _ = zip(*decoder.read(run.of_prepared, read.pictures.pixels), strict=True)
+    texts, probabilities, _ = zip(
+        *(each for done in batches for each in done.result()), strict=True
+    )
     notes = np.where((read.reasons == "") & (np.array(texts) == ""), _NO_NUMBER, read.reasons)
     table = _table(read.pictures, np.array(texts), decoder.confidence(probabilities), notes)
     boxes = pd.DataFrame(read.boxes, columns=[*_BOX, "first ink"]).astype("Int64")

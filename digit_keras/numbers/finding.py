@@ -54,7 +54,7 @@ def _in_plain_crop(photo: Image.Image, dark_ink: bool | None) -> _Found | None:
     darkest, paper, lightest = quantiles(page, 0.005, 0.5, 0.995)
     dark = paper - darkest > lightest - paper
     strong, weak = sorted([paper - darkest, lightest - paper], reverse=True)
-    if strong < max(1.5 * weak, _CLEAR_INK) or dark_ink == (not dark):
+    if strong < max(1.25 * weak, _CLEAR_INK) or dark_ink == (not dark):
         return None
     depth = stroke_depth((page if dark else 255 - page)[..., None], HEIGHT // 4 | 1)
     depth -= np.sort(depth, axis=1)[:, 2 * size[0] // 5, None]  # ruling runs all along a row
@@ -63,9 +63,17 @@ def _in_plain_crop(photo: Image.Image, dark_ink: bool | None) -> _Found | None:
         return None
     blots = blots_of(np.clip(depth / full - 0.2, 0, 1))
     tall = blots.height > _CROPPED * HEIGHT
-    # A frame, or lines that have run together, would reach from edge to edge.
-    is_one = blots.mass[tall].sum() > 0.75 * blots.mass.sum() and blots.height.max() < HEIGHT - 1
-    return (blots, rows, dark) if is_one and len(rows := rows_of(blots)) == 1 else None
+    if blots.mass[tall].sum() < 0.7 * blots.mass.sum():
+        return None
+    top, bottom = blots.top[tall].max(), blots.bottom[tall].min()
+    above = (blots.bottom <= blots.top[tall].min()) & (blots.top > 0)
+    below = (blots.top >= blots.bottom[tall].max()) & (blots.bottom < HEIGHT)
+    # Not two lines, nor a small one beside a large one, nor a frame that reaches both edges.
+    is_one = top < bottom + 3 and not np.any((above | below) & (blots.height > 2))
+    if not is_one or np.average(blots.height == HEIGHT, weights=blots.mass) > 0.5:
+        return None
+    level = (blots.bottom > blots.top[tall].min()) & (blots.top < blots.bottom[tall].max())
+    return blots, [np.flatnonzero(level & (blots.mass > 0.05 * blots.mass.max())).tolist()], dark
 
 
 def _by_ink_finder(photo: Image.Image, dark_ink: bool | None) -> _Found | None:

@@ -1,8 +1,9 @@
 """From a source's pictures to the prepared lines in them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from digit_keras.numbers.finding import Line, find_lines
 from digit_keras.numbers.lines import FRAME, HEIGHT, LONGEST, ragged
 
 TOO_LONG = "too long"
+_LINES_AT_ONCE = 64
 _NO_LINE = Line(np.zeros((HEIGHT, FRAME), np.uint8), (0, 0, 0, 0), 0, 0)
 
 
@@ -54,25 +56,36 @@ class LineInputs:
 
 
 def read_lines(
-    inputs: Source, preparation: Preparation, *, invert: bool | None, transpose: bool | None
+    inputs: Source,
+    preparation: Preparation,
+    *,
+    invert: bool | None,
+    transpose: bool | None,
+    on_lines: Callable[[np.ndarray], None] = lambda pixels: None,
 ) -> LineInputs:
-    """Every line of every picture. A file that cannot be read is listed in `failures`."""
+    """Every line of every picture. A file that cannot be read is listed in `failures`.
+
+    `on_lines` is given the prepared lines in order, some at a time, as they are found.
+    """
     failures: list[str] = []
     with ExitStack() as stack:
         request = Request(stack, "test", labelled=False, failures=failures)
         originals = read(inputs, request)["test"]
         preparation = preparation.overridden(invert, stored_way(originals, transpose))
-        rows = [
+        found = (
             (place, line, original_scale(photo), _thumbnail(photo, line))
             for place, photo, lines in _found(originals, preparation, failures)
             for line in lines
-        ]
+        )
+        rows = []
+        while some := [*islice(found, _LINES_AT_ONCE)]:
+            on_lines(_readable([line for _, line, *_ in some]))
+            rows += some
     if not rows:
         raise DataError("\n".join(failures))
     numbers, lines, scales, thumbnails = zip(*rows, strict=True)
     reasons, places = np.array([*map(_reason, lines)], object), np.array(numbers)
-    pixels = ragged([(_NO_LINE if _reason(line) else line).pixels for line in lines])
-    pictures = Pictures(pixels, None, _ids(originals)[places], originals.source)
+    pictures = Pictures(_readable(lines), None, _ids(originals)[places], originals.source)
     boxes = np.rint([(*line.box, line.first_ink) for line in lines] * np.array(scales)[:, None])
     return LineInputs(pictures, reasons, boxes, places, [*thumbnails], failures, request.notes)
 
@@ -133,6 +146,10 @@ def _found(
         if preparation.transpose_photos:
             photo = photo.transpose(Image.Transpose.TRANSPOSE)
         yield place, photo, find_lines(photo, preparation.dark_ink) or [_NO_LINE]
+
+
+def _readable(lines: Iterable[Line]) -> np.ndarray:
+    return ragged([(_NO_LINE if _reason(line) else line).pixels for line in lines])
 
 
 def _reason(line: Line) -> str:

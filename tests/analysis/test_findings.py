@@ -40,6 +40,7 @@ def found(
         "scores": {split: metrics.score(labels, probabilities)},
         "scores_before": before and {split: {"accuracy": before}},
         "wrong_labels": wrong_labels,
+        "numbers": None,
         "data": {
             "classes": classes,
             "label_counts": {"train": dict(zip(classes, train, strict=True))},

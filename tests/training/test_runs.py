@@ -31,7 +31,7 @@ def test_a_run_leaves_the_whole_folder(shared_run):
         *("submission.csv", "evidence.npz", "seen.npz"),
     }
     record = shared_run.record
-    assert (record["format"], record["status"], record["resumed_from_step"]) == (3, "done", 0)
+    assert (record["format"], record["status"], record["resumed_from_step"]) == (4, "done", 0)
     assert set(record["seconds"]) == {"load", "train", "evaluate", "report"}
     assert record["data"]["counts"]["validation"] == 200
     assert record["scores"]["test"]["accuracy"] > 0.93

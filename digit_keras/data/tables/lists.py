@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise, zip_longest
+from itertools import chain, islice, pairwise, product, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ def read_list(lines: Iterator[Line], source: str, *, has_header: bool = False) -
     start = _first_row(rows[: len(head)])
     header = table.iloc[start]
     if separator == ",":
-        _refuse_split_labels(rows[start], rows[start + 1 :], source)
+        _refuse_split_labels(rows, source)
     if has_header or _is_header(header.tolist(), table[start + 1 : start + 20]):
         table, start = table.set_axis(header.tolist(), axis=1), start + 1
     table = table[start:].reset_index(drop=True)
@@ -36,11 +36,10 @@ def read_list(lines: Iterator[Line], source: str, *, has_header: bool = False) -
     return table.loc[:, (table != "").any().to_numpy() | named]
 
 
-def _refuse_split_labels(header: list[str], rows: list[list[str]], source: str) -> None:
+def _refuse_split_labels(rows: list[list[str]], source: str) -> None:
     """Without quotes, 1,200 is two cells, and the label would be 1."""
-    if not any(LABEL_NAME.fullmatch(plain_name(name)) for name in header):
-        return
-    for row in rows:
+    headers = [row for row in rows[:LONGEST_TITLE] if row[1:] and _names_a_column(row)]
+    for header, row in product(headers[-1:], rows):
         if len(row) > len(header) and any(row[len(header) :]) and _are_digits(row):
             raise DataError(
                 f"{source}: the row {','.join(row)!r} has more cells than the header. If a label "
