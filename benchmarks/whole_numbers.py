@@ -55,7 +55,7 @@ def numbers(scratch: Path) -> str:
         rows[name] = cost | {"in_p": 2 * cost["seconds"] / (before["seconds"] + after["seconds"])}
         for kind, (labels, folder) in sets.items():
             rows[name] |= _scores(kind, run.evaluate(folder, labels=labels).predictions)
-        print(rows[name], file=sys.stderr, flush=True)
+        print(name, rows[name], file=sys.stderr, flush=True)
     rows["RapidOCR"] = {
         "cheques": ocr_peer(*sets["cheques"])(0)["accuracy"],
         "register": ocr_peer(*sets["register"], "--detect")(0)["accuracy"],

@@ -129,7 +129,9 @@ def numbers(classes: int = 14) -> keras.Sequential:
             MaxPooling2D((2, 1)),
             conv(96, 3),
             MaxPooling2D((2, 1)),
-            conv(96, 3),
+            # With AVX2, oneDNN is fifty times slower if a kernel is taller than its input.
+            ZeroPadding2D(1),
+            conv(96, 3, padding="valid"),
             ZeroPadding2D((0, 1)),
             conv(128, (2, 3), padding="valid"),
             conv(128, (1, 5)),

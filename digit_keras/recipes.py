@@ -162,7 +162,7 @@ TUNED = {
         epochs=14, learning_rate=0.04, augment=1.1, hard_share=0.2, continental=True, tta=True
     ),
     NUMBERS: Recipe(
-        epochs=20,
+        epochs=17,
         batch_size=48,
         learning_rate=0.05,
         label_smoothing=0,
@@ -205,7 +205,7 @@ def for_fine_tuning(recipe: Recipe) -> Recipe:
 def for_fine_tuning_on_lines(recipe: Recipe) -> Recipe:
     assert recipe.optimizer
     rate = round(0.12 * LEARNING_RATES[recipe.optimizer], 6)
-    return replace(recipe, epochs=3.2, learning_rate=rate, augment=1.4)
+    return replace(recipe, epochs=2.8, learning_rate=rate, augment=1.4)
 
 
 def sized_for(recipe: Recipe, pictures: int) -> Recipe:
