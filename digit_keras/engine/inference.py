@@ -59,7 +59,10 @@ def _of_lines(model: keras.Model, lines: np.ndarray) -> np.ndarray:
             f"The model takes lines of shape (n, {height}, width), but got {np.shape(lines)}. "
             "run.predict takes pictures of any size and colour."
         )
-    return model.predict_on_batch(np.reshape(lines, (*np.shape(lines)[:3], 1)).astype("float32"))
+    # Fewer shapes to compile for; and with AVX2, oneDNN takes half a second over one line alone.
+    batch = np.zeros((-(-len(lines) // 4) * 4, *np.shape(lines)[1:3], 1), "float32")
+    batch[: len(lines)] = np.reshape(lines, (len(lines), *batch.shape[1:]))
+    return model.predict_on_batch(batch)[: len(lines)]
 
 
 def save_model(model: keras.Model, path: Path) -> dict[str, str]:

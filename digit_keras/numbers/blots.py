@@ -41,7 +41,7 @@ def blots_of(ink: np.ndarray) -> Blots:
 
 
 def rows_of(blots: Blots) -> list[list[int]]:
-    """Each line's blots. Digits of like size make the lines, and the rest join them."""
+    """Each line's blots, from the top. Digits of like size make lines, and the rest join them."""
     rows: list[list[int]] = []
     left_over, usual = np.ones(len(blots.mass), bool), blots.usual_height()
     level, digit_mass = _levelled(blots, usual), np.median(blots.mass[blots.height == usual])
@@ -65,6 +65,7 @@ def rows_of(blots: Blots) -> list[list[int]]:
             left_over[blot] = not homes
             for row in homes if blots.mass[blot] > 0.04 * digit_mass else []:
                 row.append(blot)
+    rows.sort(key=lambda row: np.average((level.top + level.bottom)[row], weights=blots.mass[row]))
     return [row for row in rows if not _is_scrap(blots, row, usual)] or rows
 
 

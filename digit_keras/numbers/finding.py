@@ -15,12 +15,11 @@ from digit_keras.numbers.straightening import Band, straightened
 
 _FILL = 0.76  # the share of a prepared line's height that its writing spans
 _SMALLEST, _COMFORTABLE, _LARGEST = 13, 22, 48  # heights of digits, in the ink finder's view
-_USUAL_VIEW = 500
-_LARGEST_VIEW = 1400
+_USUAL_VIEW, _LARGEST_VIEW = 500, 1400  # sides; the larger only for digits that need it
 _CROPPED = 0.33  # a picture whose one line spans this share of its height is that line alone
-_OBLONG = 1.5
-_PLAIN_SKEW, _CLEAR_INK = 0.7, 40
-
+_OBLONG = 1.5  # width over height
+_PLAIN_SKEW = 0.7  # beyond this, one polarity is tried alone
+_CLEAR_INK = 40  # grey levels from the paper
 
 _Found = tuple[Blots, list[list[int]], bool]
 """The blots, those of each line, and whether the ink is dark."""
@@ -41,8 +40,7 @@ def find_lines(photo: Image.Image, dark_ink: bool | None) -> list[Line]:
     if not (found := _in_plain_crop(photo, dark_ink) or _by_ink_finder(photo, dark_ink)):
         return []
     blots, rows, dark = found
-    lines = [_line(photo, blots, row, dark, alone=len(rows) == 1) for row in rows]
-    return sorted(lines, key=lambda line: line.box[1] + line.box[3])
+    return [_line(photo, blots, row, dark, alone=len(rows) == 1) for row in rows]
 
 
 def _in_plain_crop(photo: Image.Image, dark_ink: bool | None) -> _Found | None:
@@ -143,8 +141,8 @@ def _line(photo: Image.Image, blots: Blots, row: list[int], dark: bool, *, alone
     start, stop = max(0, start), min(photo.width, stop)
     band = Band(start, stop, (high + low - height) / 2 + slope * start, height, slope)
     pixels, first_ink = straightened(photo, band, (x.min(), x.max()), dark)
-    corners = np.array([left, max(top, (y.min() / scale[1]) // 1), right, y.max() / scale[1] + 0.5])
-    box = np.rint(corners * np.tile(scale, 2)).astype(int).tolist()
+    corners = left * scale[0], y.min() - scale[1] / 2, right * scale[0], y.max() + scale[1] / 2
+    box = np.rint(corners).astype(int).tolist()
     off_centre = abs((top + bottom) / view_height - 1)
     return Line(
         pixels,
@@ -156,9 +154,5 @@ def _line(photo: Image.Image, blots: Blots, row: list[int], dark: bool, *, alone
 
 def _slope(x: np.ndarray, y: np.ndarray, digit_height: float) -> float:
     """In a short line, the digits' own shapes would pass for a slope."""
-    length = np.ptp(x) / digit_height
-    return (
-        float(np.mean((x - x.mean()) * y) / x.var() * np.clip(length / 4 - 0.5, 0, 1))
-        if length > 2
-        else 0
-    )
+    trust = min(1, np.ptp(x) / digit_height / 4 - 0.5)
+    return float(trust * np.mean((x - x.mean()) * y) / x.var()) if trust > 0 else 0

@@ -26,7 +26,7 @@ from digit_keras.numbers.finding import Line, find_lines
 from digit_keras.numbers.lines import FRAME, HEIGHT, LONGEST, ragged
 
 TOO_LONG = "too long"
-_LINES_AT_ONCE = 64
+_LINES_AT_ONCE = 128
 _NO_LINE = Line(np.zeros((HEIGHT, FRAME), np.uint8), (0, 0, 0, 0), 0, 0)
 
 

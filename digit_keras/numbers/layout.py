@@ -101,10 +101,8 @@ class Layout:
                 digit = before
             size = scale * (self._zeros if digit == "0" and place else 1)
             if not self._write_glyph(int(digit), size):
-                if (
-                    mark == "-" and not place
-                ):  # it would pass for a minus, which needs no digit near
-                    self.strokes.pop()
+                if mark == "-" and not place:
+                    self.strokes.pop()  # alone, it would still be a minus
                 return False
             if self._is_boxed:
                 self._rule_down(self.end - self._gap * self.size * random.uniform(0.35, 0.65))
