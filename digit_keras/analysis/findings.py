@@ -130,7 +130,8 @@ def _overfitting(run: Results) -> Finding | None:
             f"{last['val_loss']:.3g} while training loss kept falling. {advice}",
         )
     validation = run.scores["validation"]
-    if last["accuracy"] > validation["interval"][1] + 0.03:
+    # Mining passes over wrong labels, which then count against the validation score alone.
+    if last["accuracy"] > validation["interval"][1] + 0.03 and not run.record["wrong_labels"]:
         return Finding(
             "Overfitting",
             f"The model reads {last['accuracy']:.1%} of its training pictures but only "

@@ -62,7 +62,11 @@ def found(
     [
         ({"val_loss": RISING}, "Overfitting", "from 0.5 at epoch 5"),
         (
-            {"wrong_labels": {"share": 0.1, "interval": [0.08, 0.13]}},
+            {
+                "wrong_labels": {"share": 0.1, "interval": [0.08, 0.13]},
+                "guesses": np.r_[LABELS[:200][::-1], LABELS[200:]],
+                "confidence": 0.9,
+            },
             "Many labels look wrong",
             "About 10% of the labels in data (8% to 13%)",
         ),

@@ -43,10 +43,9 @@ def test_it_trains_again_on_guesses_that_are_mostly_right_and_says_so(
     said = f"guesses for {len(rows)} of the 600 test pictures"
     assert said in capsys.readouterr().err and said in run.sections["summary"]._repr_html_()
     assert run.record["seconds"]["train"] > run.record["members"][0]["seconds"]
-    blend = dk.blend(
-        [run, dk.train(**settings | {"pseudo_labels": False})], reports_dir=run.path.parent
-    )
-    assert "pseudo_labels" in blend.record["notes"][0]
+    both, reports = [run, dk.train(**settings | {"pseudo_labels": False})], run.path.parent
+    assert "pseudo_labels" in dk.blend(both, reports_dir=reports).record["notes"][0]
+    assert "Trained with pseudo_labels" in dk.compare(both, reports_dir=reports)._repr_html_()
 
 
 def test_the_test_pictures_never_pass_for_unseen_afterwards(settings, mnist):

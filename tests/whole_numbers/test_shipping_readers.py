@@ -4,6 +4,8 @@ import subprocess
 import sys
 from io import StringIO
 
+import nbclient
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,3 +114,12 @@ def test_the_demo_reads_drawings_and_uploads_and_calls_nowhere(reader, pen, brow
         tab.close()
         demo.close()
     assert asked == []
+
+
+def test_a_notebook_shows_the_demo_inline(shared_run, tmp_path):
+    pytest.importorskip("gradio")
+    path = shared_run.export("onnx", tmp_path / "model.onnx").path
+    code = f"import digit_keras as dk\ndemo = dk.open_export({str(path)!r}).demo()\ndemo.close()"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
+    [cell] = nbclient.execute(notebook).cells
+    assert '<iframe src="http://127.0.0.1:' in str(cell.outputs)
