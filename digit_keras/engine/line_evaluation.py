@@ -37,7 +37,7 @@ def evaluate_lines(plan: Plan, members: Sequence[Member], folder: RunFolder) -> 
         raise TrainingError("The model's outputs are NaN or infinite. Try a lower learning_rate.")
     # Composed lines are no guide to how sure a model may be of real ones.
     held_out = predictions[predictions["split"] == "validation"]
-    fitted = scoring.fitted_temperature(held_out) if plan.train.are_lines else None
+    fitted = scoring.fitted_temperature(held_out) if plan.split.pool.are_lines else None
     decoder = replace(decoder, temperature=fitted or decoder.temperature)
     predictions = scoring.calibrated(predictions, decoder)
 
@@ -82,7 +82,7 @@ def _predictions(
     for split, lines in parts.items():
         # A few validation labels may lack a mark by chance, so all of the data's count.
         labels = (
-            plan.split.pool if split == "validation" and plan.train.are_lines else lines
+            plan.split.pool if split == "validation" and plan.split.pool.are_lines else lines
         ).labels
         own = scoring.for_labels(decoder, labels) if labels is not None and any(labels) else decoder
         tables.append(scoring.line_predictions(own, network, lines, split))
@@ -91,7 +91,7 @@ def _predictions(
 
 def _samples(plan: Plan) -> dict[str, np.ndarray]:
     """Some training lines, and strips such as training shows."""
-    sample = plan.training_sample(5 * _SAMPLES if plan.train.are_lines else 1000)
+    sample = plan.training_sample(5 * _SAMPLES if plan.split.pool.are_lines else 1000)
     assert sample.labels is not None and plan.marks is not None
     styles = plan.recipe.continental
     lessons = Lessons(

@@ -177,8 +177,8 @@ def refuse_unfit(configs: Sequence[Config], parent: Parent | None) -> None:
     for config, (name, reason) in product(configs, _NOT_FOR_NUMBERS.items()):
         if getattr(config, name):
             raise SettingError(f"{name} cannot go with arch=numbers: {reason}. Leave it out.")
-        if config.recipe == "classic":
-            raise SettingError("The classic recipe is for single digits. Leave recipe out.")
+    if any(config.recipe == "classic" for config in configs):
+        raise SettingError("The classic recipe is for single digits. Leave recipe out.")
 
 
 def dataset_for(config: Config, parent: Parent | None = None, *, strict: bool = True) -> Dataset:
