@@ -31,7 +31,7 @@ dependencies:
   - tensorflow>=2.19.1,<2.23
   - threadpoolctl>=3.1
   - tqdm>=4.66
-  - typer>=0.15
+  - typer>=0.16
   - wrapt>=1.14
   - pip:
       - -e .

@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import wrapt
 
-from digit_keras.environment import ask_for_onednn, load_keras
+from digit_keras.environment import configure_backends
+from digit_keras.lazy import lazy_names
+from digit_keras.stopping import make_stop_safe
 
 if TYPE_CHECKING:
+    from digit_keras import explain as explain
     from digit_keras import models as models
     from digit_keras import notebook as notebook
     from digit_keras import plots as plots
+    from digit_keras import report as report
     from digit_keras.api.comparing import compare as compare
     from digit_keras.api.exploring import explore as explore
     from digit_keras.api.exported import open_export as open_export
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
     from digit_keras.api.training import record as record
     from digit_keras.api.training import train as train
     from digit_keras.config import Config as Config
+    from digit_keras.data.inputs import read_inputs as read_inputs
     from digit_keras.errors import DigitKerasError as DigitKerasError
     from digit_keras.input_pipeline import to_tf_dataset as to_tf_dataset
     from digit_keras.layers import RandomWarp as RandomWarp
@@ -29,7 +34,6 @@ if TYPE_CHECKING:
     from digit_keras.optimizers import OneCycle as OneCycle
     from digit_keras.recipes import Recipe as Recipe
 
-# Each name is imported on first use, so that `--help` waits for neither pandas nor Keras.
 _KERAS_PARTS = {
     "Muon": "optimizers",
     "OneCycle": "optimizers",
@@ -44,6 +48,7 @@ _HOMES = _KERAS_PARTS | {
     "Run": "api.run",
     "blend": "api.training",
     "compare": "api.comparing",
+    "explain": "explain",
     "explore": "api.exploring",
     "load_dataset": "api.training",
     "notebook": "notebook",
@@ -51,26 +56,21 @@ _HOMES = _KERAS_PARTS | {
     "open_run": "api.run",
     "plots": "plots",
     "record": "api.training",
+    "read_inputs": "data.inputs",
+    "report": "report",
     "sweep": "api.sweeping",
     "train": "api.training",
 }
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name in _KERAS_PARTS:
-        load_keras()
-    module = import_module(f"{__name__}.{_HOMES[name]}")
-    return module if name == _HOMES[name] else getattr(module, name)
+__getattr__ = lazy_names(__name__, _HOMES, with_keras=_KERAS_PARTS)
 
 
 def __dir__() -> list[str]:
     return __all__
 
 
-ask_for_onednn()
+configure_backends()
+make_stop_safe()
 
 
 @wrapt.when_imported("keras")

@@ -1,6 +1,7 @@
 """The `digit-keras` command: a thin layer over the Python interface."""
 
 import inspect
+import io
 import sys
 from collections.abc import Callable
 from dataclasses import fields
@@ -234,7 +235,12 @@ def _with_switch_values(words: list[str]) -> list[str]:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Redirected on Windows, it would be cp1252.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Typer expands *.png on Windows only if it takes the words from here.
+    sys.argv[1:] = _with_switch_values(sys.argv[1:])
     try:
-        app(_with_switch_values(sys.argv[1:]), prog_name="digit-keras")
+        app(prog_name="digit-keras")
     except (DigitKerasError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -71,6 +71,8 @@ def folder_name(name: str, value: Any) -> str:
             f'{value!r}. Use up to 100 characters, none of \\ / : * ? " < > |, no dot or space '
             "at either end, and no .html. To put runs elsewhere, set reports_dir."
         )
+    if re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", text, re.IGNORECASE):
+        raise SettingError(f"{name} cannot be {value!r}, which is a device on Windows. Add to it.")
     return text
 
 

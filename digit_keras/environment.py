@@ -5,6 +5,7 @@ import logging
 import os
 import platform
 import re
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from digit_keras.errors import RunError
+from digit_keras.native_output import routine_lines_hidden
+from digit_keras.status import status
 
 ONEDNN_SWITCH = "TF_ENABLE_ONEDNN_OPTS"
 _REPORTED = ("digit-keras", "keras", "tensorflow", "jax", "torch", "numpy", "pandas")
@@ -23,22 +26,11 @@ def kaggle_root() -> Path:
     return Path(os.environ.get("DIGIT_KERAS_KAGGLE_ROOT", "/kaggle"))
 
 
-def in_notebook() -> bool:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return hasattr(shell, "kernel")
-
-
-@contextmanager
-def native_output_hidden() -> Iterator[None]:
-    """Hide what C++ libraries write to standard error. Python's exceptions are unaffected."""
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+def on_kaggle() -> bool:
+    """Colab has a /kaggle folder too, so that proves nothing."""
+    if "DIGIT_KERAS_KAGGLE_ROOT" in os.environ:
+        return kaggle_root().is_dir()
+    return "KAGGLE_KERNEL_RUN_TYPE" in os.environ
 
 
 @contextmanager
@@ -55,21 +47,23 @@ def retracing_unreported() -> Iterator[None]:
         logging.getLogger("tensorflow").removeFilter(is_news)
 
 
-def ask_for_onednn() -> None:
-    """TensorFlow leaves its fast kernels off without AVX-512. It reads this as it is imported."""
+def configure_backends() -> None:
+    """Set what Keras's backends read only as they start, unless the user has."""
     if platform.machine().lower() in ("x86_64", "amd64"):
-        os.environ.setdefault(ONEDNN_SWITCH, "1")
+        os.environ.setdefault(ONEDNN_SWITCH, "1")  # the fast kernels, else off without AVX-512
+    # GPU memory grows on demand. TensorFlow reads this with its first tensor, not on import.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def load_keras() -> None:
     """Import Keras without TensorFlow's start-up lines. Call before importing what uses Keras."""
     if "keras" in sys.modules:
         return
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # GPU memory grows on demand.
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    with native_output_hidden():  # some lines come before TensorFlow reads its log level
+    # Errors always show. With a GPU so do warnings, which say why it cannot be used.
+    has_gpu = shutil.which("nvidia-smi") is not None
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1" if has_gpu else "2")
+    with status("Loading Keras"), routine_lines_hidden():  # some lines come before that is read
         try:
             importlib.import_module("keras")
         except ModuleNotFoundError as error:
@@ -77,6 +71,8 @@ def load_keras() -> None:
                 f"This needs Keras and its backend, but {error.name} is not installed. Install "
                 "digit_keras whole, or predict with an exported file."
             ) from error
+        if not has_gpu and (tensorflow := sys.modules.get("tensorflow")):
+            tensorflow.config.list_physical_devices()  # The first look logs an error: no driver.
 
 
 def _cpu_fact(name: str) -> str:
@@ -99,12 +95,17 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def installed_version(package: str) -> str:
+    """Empty if it is not installed."""
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(package)
+    return ""
+
+
 def describe() -> dict[str, Any]:
     """Versions and hardware, for a run's record."""
     versions = {"python": platform.python_version()}
-    for name in _REPORTED:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
+    versions |= {name: found for name in _REPORTED if (found := installed_version(name))}
     return {
         "versions": versions,
         "cpu": _cpu_fact("model name") or platform.processor() or platform.machine(),

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from digit_keras.environment import kaggle_root
+from digit_keras.environment import kaggle_root, on_kaggle
 from digit_keras.errors import RunError, SettingError, unknown
 from digit_keras.files import whole_file, write_text
 from digit_keras.notebook import notebooks_folder
@@ -87,14 +87,15 @@ def write_kernel(folder: str | Path, *, notebook: str = "train", user: str | Non
 
 def hand_in(submission: Path | None) -> None:
     """Copy a submission to where Kaggle collects it; away from Kaggle, to the working folder."""
-    if submission is None or not submission.exists():
-        print("This run has no test data, so it wrote no submission.csv.")
-        return
-    folder = kaggle_root() / "working" if kaggle_root().is_dir() else Path.cwd()
-    folder.mkdir(exist_ok=True)
+    folder = kaggle_root() / "working" if on_kaggle() else Path.cwd()
     path = folder / "submission.csv"
+    if submission is None or not submission.exists():
+        older = f" {path} is an older one." * path.exists()
+        print(f"This run has no test data, so it wrote no submission.csv.{older}")
+        return
+    folder.mkdir(exist_ok=True)
     # On Kaggle, running the notebook is asking for that very file.
-    if not (kaggle_root().is_dir() or is_replaceable(path)):
+    if not (on_kaggle() or is_replaceable(path)):
         print(f"Submission: {submission}. {path} is a file of your own, so it was left as it is.")
         return
     with whole_file(path) as draft:
@@ -190,4 +191,6 @@ def _metadata(name: str, user: str | None, path: Path) -> Json:
         "enable_internet": False,
         "competition_sources": ["digit-recognizer"],
     }
+    if kept.get("enable_gpu") in (True, "true"):  # Left to Kaggle, it may be an old card.
+        defaults["machine_shape"] = "NvidiaTeslaT4"
     return {"id": ""} | identity | defaults | kept | {"id": f"{owner}/{slug or _slug(name)}"}

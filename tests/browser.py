@@ -2,8 +2,23 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
+
+WIDTHS = (360, 820, 1280)
+
+
+def legibility_faults(page):
+    """What is cut off, too faint or broken inside a number, in all our sections on the page."""
+    return page.evaluate(Path(__file__).with_name("legibility.js").read_text(encoding="utf-8"))
+
+
+def assert_legible_at_every_width(visit, path):
+    for width in WIDTHS:
+        page = visit(path, width)
+        assert legibility_faults(page) == [], (path.name, width)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 @pytest.fixture(scope="module")

@@ -33,6 +33,7 @@ def test_help_lists_every_setting(without_keras):
     [
         (["--arch", "bgi"], "Did you mean 'big'?"),
         (["--run-name", "../out"], "one folder inside reports_dir"),
+        (["--run-name", "NUL.txt"], "a device on Windows"),
         (["--data", "nowhere.csv"], "'nowhere.csv' does not exist"),
         (["--data", "cut.csv"], "may have been cut short"),
     ],
@@ -56,6 +57,11 @@ def test_the_command_gives_the_same_run_as_python_and_prints_only_its_own_lines(
     assert predictions == (shared_run.path / "predictions.csv").read_text()
     assert f"{shared_run.scores['test']['accuracy']:.2%} on 500 test pictures" in done.stdout
     assert {line.split()[0] for line in done.stderr.splitlines() if line} == {"Training"}
+
+
+def test_output_is_utf_8_whatever_the_systems_code_page(without_keras, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "цифры" in without_keras("notebooks", "цифры").stdout
 
 
 def test_a_switch_needs_no_value(small_data, tmp_path, monkeypatch):

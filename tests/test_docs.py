@@ -44,7 +44,9 @@ def workplace(tmp_path, monkeypatch, kaggle_folder, shared_run, mnist):
 
 def run_command(line, monkeypatch):
     """Lines that install, serve or need a cluster are left to .ci/ and the other tests."""
-    program, *words = shlex.split(line.removeprefix("uv run "), comments=True) or [""]
+    program, *words = shlex.split(re.sub(r"^uv run (--extra \w+ )?", "", line), comments=True) or [
+        ""
+    ]
     if program == "papermill":
         done = subprocess.run([sys.executable, "-m", program, *words], capture_output=True)
         assert done.returncode == 0, (line, done.stderr.decode())

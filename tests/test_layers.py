@@ -9,7 +9,18 @@ import digit_keras
 
 PACKAGE = Path(digit_keras.__file__).parent
 FROM_THE_TOP = [
-    *("__main__", "cli", "kaggle", "__init__", "notebook", "api", "report", "plots", "engine"),
+    *(
+        "__main__",
+        "cli",
+        "kaggle",
+        "__init__",
+        "notebook",
+        "explain",
+        "api",
+        "report",
+        "plots",
+        "engine",
+    ),
     *(
         "numbers",
         "network",
@@ -21,7 +32,18 @@ FROM_THE_TOP = [
         "records",
         "data",
     ),
-    *("config", "recipes", "converters", "environment", "files", "errors"),
+    *(
+        "config",
+        "recipes",
+        "converters",
+        "lazy",
+        "environment",
+        "native_output",
+        "stopping",
+        "status",
+        "files",
+        "errors",
+    ),
 ]
 WITH_KERAS = FROM_THE_TOP[FROM_THE_TOP.index("engine") : FROM_THE_TOP.index("analysis")]
 FRAMEWORKS = {"keras", "tensorflow", "jax", "torch"}

@@ -9,11 +9,17 @@ from scipy.stats import chi2_contingency
 from digit_keras.analysis import metrics
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
+from digit_keras.config import Config
+from digit_keras.recipes import ARCHITECTURES, LEARNING_RATES, RECIPES, Recipe
 
 # Fewer pictures than this give curves and calibration that are mostly noise.
-_MIN_PICTURES = 100
+MIN_PICTURES = 100
 # Four standard deviations: with one test for each class, less would fire by chance.
 _G_THRESHOLD = 4**2
+_CHECK_TEST = (
+    "So the test data differs from the training data: look at the errors, for other hands, another "
+    "kind of picture, or labels out of order."
+)
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,8 @@ class Finding:
 def findings(run: Results) -> list[Finding]:
     """What the checks found, gravest first."""
     checks = [
-        _chance_level,
         _wrong_labels,
+        _test_unlike_validation,
         _worse_than_before,
         _overfitting,
         _still_improving,
@@ -39,12 +45,14 @@ def findings(run: Results) -> list[Finding]:
     if run.reads_numbers:  # Most of its training lines are composed, and never come again.
         checks = [_hardly_reads, _worse_than_before, _overlap]
         checks += [] if run.is_composed(run.split) else [_miscalibration]
+    elif _chance_level(run):  # The other checks would only report its effects.
+        checks = [_chance_level, _worse_than_before, _class_imbalance, _overlap]
     return [finding for check in checks if (finding := check(run))]
 
 
 def _chance_level(run: Results) -> Finding | None:
     pictures = run.confusion.sum(axis=1)
-    if run.split is None or pictures.sum() < _MIN_PICTURES or np.count_nonzero(pictures) < 2:
+    if run.split is None or np.count_nonzero(pictures) < 2:
         return None
     commonest = pictures.max() / pictures.sum()
     score = run.scores[run.split]
@@ -52,8 +60,61 @@ def _chance_level(run: Results) -> Finding | None:
         return None
     return Finding(
         "No better than guessing",
-        f"Always answering {pictures.idxmax()} would score {commonest:.1%}. Check that the labels "
-        "belong to their pictures, then try more epochs or a lower learning_rate.",
+        f"Always answering {pictures.idxmax()} would score {commonest:.1%}. {_why_chance(run)}",
+    )
+
+
+def _why_chance(run: Results) -> str:
+    midway = (1 + 1 / len(run.classes)) / 2
+    if _test_unlike_validation(run):
+        return (
+            f"Yet it reads {run.scores['validation']['accuracy']:.2%} in validation. {_CHECK_TEST}"
+        )
+    if run.history.get("accuracy", pd.Series()).max() > midway:
+        return (
+            "It did learn its training pictures, but by heart. Check that the labels belong to "
+            "their pictures, or add pictures."
+        )
+    if _was_cut_short(run):
+        return "It trained for less than the recipe asks. Leave epochs out, or raise it."
+    if _own_rate(run):
+        return "It learnt little even of its training pictures. Try the recipe's own learning_rate."
+    return (
+        "It learnt little even of its training pictures. Check that the labels belong to their "
+        "pictures, then try more epochs or another learning_rate."
+    )
+
+
+def _usual_recipe(run: Results) -> Recipe | None:
+    """What the run's named recipe asks for where the user changes nothing."""
+    config = run.record["config"]
+    if config["recipe"] not in RECIPES:
+        return None
+    arch = config["arch"] if config["arch"] in ARCHITECTURES else None
+    optimizer = config["optimizer"] if config["optimizer"] in LEARNING_RATES else None
+    usual = Config(arch=arch, recipe=config["recipe"], optimizer=optimizer)
+    pictures = run.record["data"]["counts"]["train"]
+    return usual.recipe_for(pictures, fine_tuning=bool(config["start_from"]))
+
+
+def _was_cut_short(run: Results) -> bool:
+    usual = _usual_recipe(run)
+    return usual is not None and run.record["config"]["epochs"] < 0.75 * usual.epochs
+
+
+def _own_rate(run: Results) -> bool:
+    usual, rate = _usual_recipe(run), run.record["config"]["learning_rate"]
+    return bool(usual and usual.learning_rate and rate and not 0.3 < rate / usual.learning_rate < 3)
+
+
+def _test_unlike_validation(run: Results) -> Finding | None:
+    test, validation = (run.scores.get(split) for split in ("test", "validation"))
+    if not (test and validation) or test["interval"][1] > validation["interval"][0] - 0.05:
+        return None
+    return Finding(
+        "The test pictures are read far worse",
+        f"It reads {validation['accuracy']:.2%} of the validation pictures, but "
+        f"{test['accuracy']:.2%} of the test pictures. {_CHECK_TEST}",
     )
 
 
@@ -94,7 +155,7 @@ def _worse_than_before(run: Results) -> Finding | None:
 def _validation_curve(run: Results) -> pd.DataFrame | None:
     """The history, averaged over members, if there is enough of it to judge by."""
     mean = metrics.history_points(run.history).mean()
-    if "val_loss" not in mean or run.record["data"]["counts"]["validation"] < _MIN_PICTURES:
+    if "val_loss" not in mean or run.record["data"]["counts"]["validation"] < MIN_PICTURES:
         return None
     curve = mean.dropna(subset="val_loss")
     return curve if len(curve) >= 3 else None
@@ -126,8 +187,8 @@ def _overfitting(run: Results) -> Finding | None:
         )
         return Finding(
             "Overfitting",
-            f"Validation loss rose from {best['val_loss']:.3g} at epoch {best['epoch']:.3g} to "
-            f"{last['val_loss']:.3g} while training loss kept falling. {advice}",
+            f"The validation curve's loss rose after epoch {best['epoch']:.3g}, while the training "
+            f"curve's kept falling. {advice}",
         )
     validation = run.scores["validation"]
     # Mining passes over wrong labels, which then count against the validation score alone.
@@ -135,7 +196,7 @@ def _overfitting(run: Results) -> Finding | None:
         return Finding(
             "Overfitting",
             f"The model reads {last['accuracy']:.1%} of its training pictures but only "
-            f"{validation['accuracy']:.1%} of the validation pictures. Try a stronger augment "
+            f"{validation['accuracy']:.2%} of the validation pictures. Try a stronger augment "
             "or more pictures.",
         )
     return None
@@ -143,7 +204,12 @@ def _overfitting(run: Results) -> Finding | None:
 
 def _still_improving(run: Results) -> Finding | None:
     curve = _validation_curve(run)
-    if curve is None or _overfitting(run):
+    if curve is None or _overfitting(run) or run.scores["validation"]["accuracy"] >= 0.99:
+        return None
+    # As a rate anneals, the loss always falls, however long the run is.
+    if run.recipe.get("anneal", run.record["config"]["recipe"] == "tuned") and not _was_cut_short(
+        run
+    ):
         return None
     first, last = _last_quarter(curve).iloc[0], curve.iloc[-1]
     # Half the usual change, which is still more than a decaying rate gains for a settled model.
@@ -152,8 +218,8 @@ def _still_improving(run: Results) -> Finding | None:
         return None
     return Finding(
         "Still improving when it stopped",
-        f"Validation loss fell from {first['val_loss']:.3g} at epoch {first['epoch']:.3g} to "
-        f"{last['val_loss']:.3g} at the end. More epochs may help.",
+        f"The validation curve's loss was still falling after epoch {first['epoch']:.3g}, and was "
+        "least at the end. More epochs may help.",
     )
 
 
@@ -253,7 +319,7 @@ def _prediction_shift(run: Results) -> Finding | None:
 
 
 def _miscalibration(run: Results) -> Finding | None:
-    if run.split is None or len(run.labelled_predictions) < _MIN_PICTURES:
+    if run.split is None or len(run.labelled_predictions) < MIN_PICTURES:
         return None
     score, confidence = run.scores[run.split], run.labelled_predictions["confidence"].mean()
     low, high = score["interval"]
@@ -263,6 +329,6 @@ def _miscalibration(run: Results) -> Finding | None:
     return Finding(
         "Too confident" if confidence > high else "Not confident enough",
         f"Mean confidence on the {run.split} pictures is {confidence:.1%}, but "
-        f"{score['accuracy']:.1%} are right. Do not read its confidence as a probability on "
+        f"{score['accuracy']:.2%} are right. Do not read its confidence as a probability on "
         "pictures like these.",
     )

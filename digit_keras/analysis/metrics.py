@@ -17,6 +17,7 @@ from pandas.api.typing import DataFrameGroupBy
 from digit_keras.records.schema import Manifest, Score
 
 _CALIBRATION_BINS = 15
+SUSPECT_BELOW = 0.2
 
 
 def wilson_interval(right: int, count: int) -> tuple[float, float]:
@@ -116,10 +117,18 @@ def _encode(
     """The classes, and both arrays as indices into them. scikit-learn would drop a stray label."""
     labels, guesses = np.asarray(labels), np.asarray(guesses)
     names = pd.Index(np.union1d(labels, guesses) if classes is None else classes)
-    true, predicted = names.get_indexer(labels), names.get_indexer(guesses)
+    # By their text, so that the label 7 is of the class "7".
+    true, predicted = (
+        pd.Index(_texts(names.to_numpy())).get_indexer(_texts(each)) for each in (labels, guesses)
+    )
     if unknown := {*labels[true < 0].tolist(), *guesses[predicted < 0].tolist()}:
         raise ValueError(f"{unknown.pop()!r} is not among the classes {names.tolist()}.")
     return names, true, predicted
+
+
+def _texts(values: np.ndarray) -> np.ndarray:
+    is_whole = values.dtype.kind == "f" and (values % 1 == 0).all()
+    return (values.astype(int) if is_whole else values).astype(str)
 
 
 @contextmanager
@@ -172,8 +181,9 @@ def errors(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def suspect_labels(predictions: pd.DataFrame, count: int = 30) -> pd.DataFrame:
-    """The pictures whose labels the model finds least likely. Labels it is sure of stay out."""
-    return predictions[predictions["label_probability"] < 0.9].nsmallest(count, "label_probability")
+    """Misread pictures whose labels the model all but rules out, least likely first."""
+    doubted = predictions["wrong"] & (predictions["label_probability"] < SUSPECT_BELOW)
+    return predictions[doubted].nsmallest(count, "label_probability")
 
 
 def history_points(history: pd.DataFrame | Mapping[str, Any]) -> DataFrameGroupBy:

@@ -16,6 +16,7 @@ from digit_keras.data.sources import Dataset
 
 OUTLIER_THRESHOLD = 6
 """The outlier score above which a picture is an outlier."""
+_MOST_SLIPS, _REFUSALS_NAMED = 3, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +60,8 @@ class Survey:
             if part.labels is not None
         }
         table = pd.DataFrame(counts)
-        names = [name for name in [*self.dataset.classes, MISSING_LABEL] if name in table.index]
-        return table.loc[[*dict.fromkeys(names)]].fillna(0).astype(int)
+        names = dict.fromkeys([*self.dataset.classes, *table.index])
+        return table.loc[[*names]].fillna(0).astype(int)
 
     @cached_property
     def class_rows(self) -> dict[str, np.ndarray]:
@@ -87,6 +88,21 @@ class Survey:
         """The pictures that are all one shade."""
         flat = [np.ptp(part.pixels, axis=(1, 2)) == 0 for part in self.parts.values()]
         return self.pictures[np.concatenate(flat)]
+
+    @cached_property
+    def strays(self) -> pd.DataFrame:
+        """The pictures that are inverted beside most training pictures, or of another size."""
+        none = {name: np.zeros(len(part), bool) for name, part in self.parts.items()}
+        masks = [self.dataset.strays.get(name, mask) for name, mask in none.items()]
+        return self.pictures[np.concatenate(masks)]
+
+    @cached_property
+    def odd_labels(self) -> pd.DataFrame:
+        """The pictures whose label hardly any training picture has, as after a slip of the hand."""
+        sizes, labels = self.label_counts["train"], self.pictures["label"]
+        usual = np.median(sizes.repeat(sizes))
+        odd = sizes.index[(sizes == 0) | ((sizes <= _MOST_SLIPS) & (sizes <= usual / 10))]
+        return self.pictures[labels.isin(odd) & (labels != MISSING_LABEL)]
 
     @cached_property
     def duplicates(self) -> pd.DataFrame:
@@ -132,27 +148,41 @@ class Survey:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        """How much each check found."""
-        return {
+        """How much each check found, of those that apply."""
+        counts = {
             "Missing values": int((self.flaws["kind"] == "missing").sum()),
             "Values out of range": int((self.flaws["kind"] == "out of range").sum()),
+            "Mistyped labels": len(self.odd_labels),
+            "Inverted or unlike pictures": len(self.strays),
             "Blank pictures": len(self.blanks),
             "Conflicting labels": self.conflicts["picture"].nunique(),
             "Train and test overlap": len(self.overlap),
             "Duplicates": len(self.duplicates),
             "Outliers": len(self.outliers),
         }
+        if "test" not in self.parts:
+            del counts["Train and test overlap"]
+        if self.dataset.preparation.framed:  # Each photo is taken in its own way.
+            del counts["Inverted or unlike pictures"]
+        return counts
 
     @cached_property
     def findings(self) -> list[Finding]:
         """What is wrong and what to do about it, gravest first."""
-        found = [
+        refusals = self.dataset.refusals
+        found = [Finding("Training would stop", text) for text in refusals[:_REFUSALS_NAMED]]
+        if more := len(refusals[_REFUSALS_NAMED:]):
+            text = f"For {more:,} more such faults, see survey.dataset.refusals."
+            found.append(Finding("Training would stop", text))
+        found += [
             Finding(title, text.format(counted(count, noun)))
             for title, count in self.counts.items()
             for noun, text in [_FINDING_TEXTS[title]]
             if count
         ]
-        sizes = self.label_counts["train"].drop(MISSING_LABEL, errors="ignore")
+        sizes = self.label_counts["train"].drop(
+            [MISSING_LABEL, *self.odd_labels["label"]], errors="ignore"
+        )
         if sizes.max() >= 3 * sizes.min():
             text = (
                 f"Class {sizes.idxmax()} has {counted(sizes.max(), 'training picture')} and class "
@@ -165,6 +195,15 @@ class Survey:
 _FINDING_TEXTS = {
     "Missing values": ("value", "{} to fill in. Training refuses the data until then."),
     "Values out of range": ("value", "{} to correct. Training refuses the data until then."),
+    "Mistyped labels": (
+        "picture",
+        "{} with a label that hardly any training picture has. Correct it, or add pictures of it.",
+    ),
+    "Inverted or unlike pictures": (
+        "picture",
+        "{} with ink and paper the other way round from most training pictures, or of another size "
+        "or colour. Training takes each for a photo, and redraws it. Better to save all alike.",
+    ),
     "Blank pictures": ("picture", "{} with nothing to read. Check how the data was saved."),
     "Conflicting labels": ("picture", "{} with more than one label. At most one can be right."),
     "Train and test overlap": (

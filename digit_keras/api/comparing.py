@@ -18,10 +18,12 @@ from digit_keras.api.showing import Page
 from digit_keras.api.training import train_together
 from digit_keras.config import Config
 from digit_keras.errors import SettingError, TrainingError
+from digit_keras.files import some_of
 from digit_keras.records.destinations import PAGE_TITLES, group_name, page_path
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.comparison_report import comparison_sections
 from digit_keras.report.page import Section
+from digit_keras.status import status
 
 # What we add to an architecture's name when the user gives no run_name.
 _MADE_UP = re.compile(r"^compare-\d{8}-\d{6}-\w{4}-(?=.)|(?<=.)-\d{8}-\d{6}$")
@@ -34,6 +36,7 @@ class Comparison(Page):
     `validation_only`, test scores are neither used nor shown. `leading` sections open the page.
     """
 
+    @status("Comparing")
     def __init__(
         self,
         runs: Mapping[str, AnyPath],
@@ -50,7 +53,9 @@ class Comparison(Page):
         self.rankings = rankings(results, splits)
         self.table = standings(results, self.rankings)
         sections = comparison_sections(self.table, self.rankings, results, folders, path, splits)
-        super().__init__(path, title, [*leading, *sections], subtitle or counted(len(runs), "run"))
+        subtitle = subtitle or f"{counted(len(runs), 'run')}: {some_of([*runs])}"
+        reports = next(iter(folders.values())).path.resolve().parent
+        super().__init__(path, title, [*leading, *sections], subtitle, reports)
 
     @property
     def pairs(self) -> pd.DataFrame:

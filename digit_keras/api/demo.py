@@ -10,11 +10,11 @@ from PIL import Image
 
 from digit_keras.api.predicting import predict
 from digit_keras.api.reader import Reader
-from digit_keras.environment import in_notebook
 from digit_keras.errors import DigitKerasError, SettingError
 from digit_keras.report.blocks import Note
 from digit_keras.report.page import Section
 from digit_keras.report.prediction_report import answer_section
+from digit_keras.status import notebook_shell
 
 if TYPE_CHECKING:
     import gradio
@@ -51,7 +51,7 @@ def launch(reader: Reader, port: int | None) -> "gradio.Blocks":
             server_name=_LOOPBACK,
             server_port=port,
             share=False,
-            inline=in_notebook(),
+            inline=bool(notebook_shell()),
             height=720,
             prevent_thread_lock=True,
             quiet=True,

@@ -65,10 +65,16 @@ class Evaluation(Page):
         self.score, self.seen_before = results.scores["test"], seen_before
         self.accuracy = self.score["accuracy"]
         evidence = {"hard_rows": np.arange(len(pictures)), "hard_pixels": pixels}
-        self.mistakes = results.mistakes(evidence)
+        self.mistakes = run.with_typed_labels(results.mistakes(evidence))
+        self.predictions = run.with_typed_labels(self.predictions)
         sections = evaluation_sections(results, evidence, " ".join(self._remarks))
         super().__init__(
-            path, PAGE_TITLES["evaluate"], sections, f"{run.name} on {pictures.source}"
+            path,
+            PAGE_TITLES["evaluate"],
+            sections,
+            f"{run.name} on {pictures.source}",
+            run.path.resolve().parent,
+            run.links,
         )
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ from digit_keras.data.readers.given import Source
 from digit_keras.engine.plan import dataset_for
 from digit_keras.records.destinations import PAGE_TITLES, page_path
 from digit_keras.report.survey_report import survey_sections
+from digit_keras.status import status
 
 
 class Exploration(Page):
@@ -19,7 +20,11 @@ class Exploration(Page):
     def __init__(self, survey: Survey, path: Path) -> None:
         self.survey = survey
         super().__init__(
-            path, PAGE_TITLES["explore"], survey_sections(survey), survey.dataset.train.source
+            path,
+            PAGE_TITLES["explore"],
+            survey_sections(survey),
+            survey.dataset.train.source,
+            path.parent,
         )
 
     def __str__(self) -> str:
@@ -27,6 +32,7 @@ class Exploration(Page):
         return "\n".join([self.survey.headline, *(findings or ["No findings."])])
 
 
+@status("Looking through the data")
 def explore(
     data: Source | None = None,
     test_data: Source | None = None,

@@ -18,6 +18,7 @@ from digit_keras.records.run_folder import RunFolder
 from digit_keras.records.schema import RunRecord
 from digit_keras.records.submission import write_submission
 from digit_keras.report.lesson_report import lesson_sections
+from digit_keras.status import status
 
 
 class Lesson:
@@ -28,6 +29,7 @@ class Lesson:
         *("seed", "split_seed", "run_name", "reports_dir"),
     )
 
+    @status("Reading the data")
     def __init__(self, **settings: Any) -> None:
         self.config = Config.from_settings({**settings, "arch": "mlp", "recipe": "classic"})
         check_free(self.config.reports_dir, self.config.run_name)
@@ -80,4 +82,6 @@ class LessonResult(Page):
         self.scores = results.scores
         self.submission_path = folder.submission_path if folder.submission_path.exists() else None
         sections = lesson_sections(results, pixels, gradient_errors)
-        super().__init__(folder.report_path, folder.name, sections, "The mlp in plain NumPy")
+        super().__init__(
+            folder.report_path, folder.name, sections, "The mlp in plain NumPy", folder.path.parent
+        )

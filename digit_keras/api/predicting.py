@@ -32,6 +32,7 @@ from digit_keras.numbers.lines import trimmed
 from digit_keras.records.destinations import file_destination
 from digit_keras.records.outputs import remember
 from digit_keras.records.spreadsheet import csv_text
+from digit_keras.status import status
 
 if TYPE_CHECKING:
     from digit_keras.report.page import Section
@@ -72,11 +73,12 @@ class Guesses:
 
     def write_report(self, path: AnyPath, *, overwrite: bool = False) -> None:
         """Write a page with each original, what the model saw, and the likeliest answers."""
-        from digit_keras.report.page import write_page
+        from digit_keras.api.showing import publish
 
         destination = _destination(path, self._sources, overwrite)
-        write_page(destination, f"{_TITLE} {self.run.name}", self._sections, subtitle=str(self.run))
-        remember(destination)
+        title, reports = f"{_TITLE} {self.run.name}", self.run.path.resolve().parent
+        source = printable(self.inputs.pictures.source)
+        publish(destination, title, self._sections, source, reports, self.run.links)
 
     @cached_property
     def _sections(self) -> list["Section"]:
@@ -94,6 +96,7 @@ class Guesses:
         return "".join(section._repr_html_() for section in self._sections)
 
 
+@status("Reading the pictures")
 def predict(
     run: Reader,
     *inputs: Source,
@@ -112,6 +115,8 @@ def predict(
     named = [item for each in inputs for item in (each if isinstance(each, list) else [each])]
     sources = [*(Path(i).expanduser() for i in named if isinstance(i, str | PathLike)), run.path]
     places = [_destination(path, sources, overwrite) for path in (out, report) if path is not None]
+    if out is not None and Path(out).suffix.lower() in (".html", ".htm"):
+        raise SettingError(f"out is for the table, so it cannot be {out}. Give that as report.")
     if len(set(places)) < len(places):
         raise SettingError(f"The table and the page cannot both go to {out}. Name two files.")
     if run.decoder:

@@ -1,5 +1,6 @@
 """What a run and an exported file have in common: they read a user's pictures."""
 
+import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -47,21 +48,41 @@ class Reader(ABC):
     def orientation_sample(self) -> np.ndarray:
         """What tells whether pictures lie as the training pictures did."""
 
+    @property
+    def links(self) -> dict[str, Path]:
+        """The pages that tell of this reader, by a link's text."""
+        return {}
+
+    @property
+    def _classes_are_numbers(self) -> bool:
+        return not self.decoder and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", c) for c in self.classes)
+
+    def with_typed_labels(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`label` and `guess` as integers if the classes are. An unknown label is missing."""
+        kind = "Int64" if self._classes_are_numbers else "string"
+        labels = table["label"].astype("string").replace("", pd.NA).astype(kind)
+        guesses = table["guess"].astype("int64") if self._classes_are_numbers else table["guess"]
+        return table.assign(label=labels, guess=guesses)
+
     def predict(
         self, *inputs: "Source", invert: bool | None = None, transpose: bool | None = None
     ) -> pd.DataFrame:
         """`id`, `label`, `confidence` and `note` for pictures in files, folders, arrays or tables.
 
-        Where a label is empty, the note says why. A reader of numbers gives a row for each line,
-        with its `left`, `top`, `right` and `bottom`. A file that cannot be read is named in a
-        warning. `invert` and `transpose` speak of these pictures, as in `dk.train`.
+        Labels are integers if the classes are. Where one is "", the note says why. A reader of
+        numbers gives text, and a row for each line with its `left`, `top`, `right` and `bottom`. A
+        file that cannot be read is named in a warning. `invert` and `transpose` speak of these
+        pictures, as in `dk.train`.
         """
         from digit_keras.api.predicting import predict
 
         guesses = predict(self, *inputs, invert=invert, transpose=transpose)
         if guesses.failures:
             warnings.warn("\n".join(guesses.failures), stacklevel=2)
-        return guesses.table
+        if not self._classes_are_numbers:
+            return guesses.table
+        # A missing value would be passed over by `(label == y).mean()`, and flatter the score.
+        return guesses.table.assign(label=[text and int(text) for text in guesses.table["label"]])
 
     def demo(self, port: int | None = None) -> "gradio.Blocks":
         """Serve a page, to this machine alone, that reads what you draw, upload or photograph.

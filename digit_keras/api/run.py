@@ -18,10 +18,12 @@ from digit_keras.data.preparing.orientation import orientation_sample
 from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError
+from digit_keras.files import printable
 from digit_keras.numbers.decoding import Decoder
 from digit_keras.records.model_file import check_model_file
 from digit_keras.records.run_folder import RunFolder, find_run
 from digit_keras.records.schema import FORMAT, RunRecord, Scores
+from digit_keras.status import status
 
 if TYPE_CHECKING:
     import keras
@@ -67,7 +69,12 @@ class Run(Reader):
 
     @property
     def predictions(self) -> pd.DataFrame:
-        return self.folder.predictions
+        """Each validation and test picture's `id`, `split`, `label`, `guess` and probabilities."""
+        return self.with_typed_labels(self.folder.predictions)
+
+    @property
+    def links(self) -> dict[str, Path]:
+        return {f"The report of {printable(self.name)}": self.folder.report_path}
 
     @cached_property
     def preparation(self) -> Preparation:
@@ -103,9 +110,10 @@ class Run(Reader):
         Up to 10,000 rows, most confident first: `id`, `split`, `label`, `guess`, `confidence` and
         `pixels`. `dk.plots.picture_grid(run.mistakes)` draws them.
         """
-        results = Results(self.record, self.history, self.predictions)
-        return results.mistakes(self.folder.arrays("evidence"))
+        results = Results(self.record, self.history, self.folder.predictions)
+        return self.with_typed_labels(results.mistakes(self.folder.arrays("evidence")))
 
+    @status("Scoring")
     def evaluate(
         self,
         data: "Source | Pictures",
@@ -149,6 +157,7 @@ class Run(Reader):
         samples = self.folder.arrays("evidence")["sample_pixels"]
         return np.zeros(0, int) if self.decoder else orientation_sample(samples)
 
+    @status("Exporting")
     def export(
         self, format: str, out: str | PathLike[str], *, int8: bool = False, overwrite: bool = False
     ) -> "Export":
@@ -176,10 +185,11 @@ class Run(Reader):
     def write_report(self) -> Path:
         """Draw report.html from the run folder."""
         started = time.perf_counter()
-        from digit_keras.report.run_report import write_run_report
-
         try:
-            self.sections = {section.key: section for section in write_run_report(self.folder)}
+            with status("Drawing the report"):
+                from digit_keras.report.run_report import write_run_report
+
+                self.sections = {section.key: section for section in write_run_report(self.folder)}
         except Exception as error:
             raise RunError(
                 f"The report could not be drawn ({error!r}). The model and the submission are "

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from digit_keras.errors import unknown
 from digit_keras.records.outputs import remember
+from digit_keras.report.index import write_index
+from digit_keras.report.links import INDEX_NAME, header_links, is_our_index
 from digit_keras.report.page import Section, write_page
 
 
@@ -18,15 +20,36 @@ def show(sections: Mapping[str, Section], keys: Sequence[str]) -> None:
         display(sections[key])
 
 
+def publish(
+    path: Path,
+    title: str,
+    sections: Sequence[Section],
+    subtitle: str,
+    reports: Path,
+    links: Mapping[str, Path],
+) -> None:
+    """Write a page, and list it in the index beside it if there is one."""
+    write_page(path, title, sections, subtitle=subtitle, links=header_links(path, reports, links))
+    remember(path)
+    if is_our_index(path.with_name(INDEX_NAME)):
+        write_index(path.parent)
+
+
 class Page:
     """Sections, and the HTML file at `path` if there is one. In a notebook it displays them."""
 
     def __init__(
-        self, path: Path | None, title: str, sections: Sequence[Section], subtitle: str
+        self,
+        path: Path | None,
+        title: str,
+        sections: Sequence[Section],
+        subtitle: str,
+        reports: Path,
+        links: Mapping[str, Path] = {},
     ) -> None:
+        """The page links to the index of the folder `reports`, and to `links`."""
         if path:
-            write_page(path, title, sections, subtitle=subtitle)
-            remember(path)
+            publish(path, title, sections, subtitle, reports, links)
         self.path = path
         self.sections = {section.key: section for section in sections}
 

@@ -23,6 +23,7 @@ from digit_keras.engine.plan import Plan, dataset_for
 from digit_keras.errors import SettingError, TrainingError
 from digit_keras.files import tell
 from digit_keras.records.run_folder import RunFolder
+from digit_keras.status import status
 
 P = ParamSpec("P")
 
@@ -87,6 +88,7 @@ def train_together(
     return [outcomes[number] for number in range(len(configs))]
 
 
+@status("Reading the data")
 def load_dataset(
     data: Source | None = None,
     test_data: Source | None = None,
@@ -129,6 +131,7 @@ def load_dataset(
     )
 
 
+@status("Scoring")
 def record(
     model: Any,
     data: Dataset,
@@ -165,6 +168,7 @@ def record(
         return _with_notes_told(_reported(record_model(config, data, history, seconds)))
 
 
+@status("Blending")
 def blend(
     runs: AnyPath | Iterable[AnyPath],
     *,
@@ -196,6 +200,10 @@ def blend(
 def _reported(folder: RunFolder) -> Run:
     run = Run(folder.path)
     if not folder.report_path.exists():
+        if not (
+            folder.path.parent / "index.html"
+        ).exists():  # The report links to it if it is there.
+            _update_index(folder.path.parent)
         run.write_report()
     return run
 

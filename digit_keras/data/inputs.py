@@ -49,6 +49,11 @@ class Inputs:
         """For each picture, whether it was taken for a photo."""
         return np.isin(np.arange(len(self.pictures)), list(self._photos))
 
+    @property
+    def strays(self) -> np.ndarray:
+        """For each picture, whether it was taken for a photo though the training data's are not."""
+        return self.framed & ~self.blank & (not self.preparation.framed)
+
     def thumbnail(self, row: int) -> Image.Image:
         """The original of the picture at `row`: grey or RGB, at most 84 pixels a side."""
         row %= len(self.pictures)
@@ -102,8 +107,9 @@ def prepare(
                 if (plain := _as_plain(photo, preparation)) is not None:
                     pixels[row] = plain
                 else:
-                    pixels[row], reason = preparation.frame(photo)
-                    framed[done + row] = reason, None if failures is None else _thumbnail(photo)
+                    pixels[row], reason, box = preparation.frame(photo)
+                    thumbnail = None if failures is None else _thumbnail(photo, box)
+                    framed[done + row] = reason, thumbnail
         except DataError as error:
             if failures is None or isinstance(block, Stack):
                 raise
@@ -124,7 +130,12 @@ def prepare(
     return Inputs(pictures, reasons, preparation, {row: each[1] for row, each in framed.items()})
 
 
-def _thumbnail(photo: Image.Image) -> Image.Image:
+def _thumbnail(photo: Image.Image, writing: np.ndarray | None) -> Image.Image:
+    """Of a large photo, only the part around its writing, which would else shrink to a speck."""
+    if writing is not None and max(photo.size) > THUMBNAIL_SIDE:
+        centre, reach = (writing[:2] + writing[2:]) / 2, 1.25 * max(writing[2:] - writing[:2])
+        around = np.concatenate([centre - reach, centre + reach]).clip(0, 2 * photo.size)
+        photo = photo.crop(tuple(around.round()))
     photo.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     return photo
 

@@ -77,7 +77,7 @@ def one_each(labels: Any, source: str) -> np.ndarray:
     return np.array(names)[np.argmax(numbers, 1)]
 
 
-def class_names(originals: Originals) -> np.ndarray | None:
+def class_names(originals: Originals, strict: bool = True) -> np.ndarray | None:
     """Each picture's class, or MISSING_LABEL. None if no picture has one."""
     if originals.labels is None:
         return None
@@ -94,7 +94,7 @@ def class_names(originals: Originals) -> np.ndarray | None:
     for code, name in enumerate(names):
         fraction = numeric[code] and not to_number(name).is_integer()
         slip = name in words and counts[code] == 1 and mostly_numbers and re.search(r"\d", name)
-        if fraction or slip:
+        if strict and (fraction or slip):
             raise DataError(
                 f"{originals.place(int(np.argmax(codes == code)))}: the label {name!r} is neither "
                 "a whole number nor a class's name. Correct it, or remove the row."

@@ -1,8 +1,9 @@
 """From what a user names as data to pictures for training and testing."""
 
-from collections.abc import Collection
-from contextlib import ExitStack
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,10 @@ class Dataset:
     """How the pictures were brought to their form."""
     notes: list[str] = field(default_factory=list)
     """What was passed over or left out."""
+    refusals: list[str] = field(default_factory=list)
+    """After a reading with `strict=False`: the other errors that training would stop with."""
+    strays: dict[str, np.ndarray] = field(default_factory=dict)
+    """After such a reading, for each part: which pictures differ from most in paper or size."""
 
     def part(self, split: str) -> Pictures:
         """The pictures of "train", "validation" or "test"; an error if there are none."""
@@ -91,13 +96,22 @@ def load_dataset(
     """Read and prepare the training data, and the validation and test data given or beside it.
 
     `parent` is the Preparation of a run that is to be fine-tuned. With `strict=False`, missing and
-    out-of-range values are mended and listed in `flaws`, and nothing is left out.
+    out-of-range values are mended and listed in `flaws`, other faults are listed in `refusals`, and
+    only unreadable files are left out.
     """
     with ExitStack() as stack:
         parts, notes = read_parts(stack, data, test_data, labels)
-        return prepared_dataset(
-            parts, notes, invert=invert, transpose=transpose, parent=parent, strict=strict
+        prepared = partial(
+            prepared_dataset, invert=invert, transpose=transpose, parent=parent, strict=strict
         )
+        try:
+            return prepared(parts, notes)
+        except DataError:
+            if strict:
+                raise
+            failures: list[str] = []  # Looking for them decodes every picture once more.
+            dataset = prepared({name: p.readable(failures) for name, p in parts.items()}, notes)
+            return replace(dataset, refusals=failures + dataset.refusals)
 
 
 def read_parts(
@@ -134,33 +148,54 @@ def prepared_dataset(
     parent: Preparation | None = None,
     strict: bool = True,
 ) -> Dataset:
-    names = _labels_of(parts["train"], "trained on")
+    refusals: list[str] = []
+    checking = partial(_listing_errors, None if strict else refusals)
+    names = _labels_of(parts["train"], "trained on", strict)
     classes = _classes(names, parts["train"].source)
     prepared = prepare_training(
         parts["train"], names, invert=invert, transpose=transpose, parent=parent, strict=strict
     )
     train, preparation = with_classes(prepared, parts["train"], strict), prepared.preparation
-    notes = notes + _framing_notes(prepared)
+    strays = {"train": prepared.strays}
+    notes = notes + (_framing_notes(prepared) if strict else [])
     if strict and (blanked := prepared.blank & prepared.framed).any():
         train, classes = train.take(~blanked), _classes(names[~blanked], train.source)
-    others = {}
+    others, form = {}, None
     for name, part in parts.items():
+        if not strict:
+            with checking():
+                class_names(part)
         if name == "train":
             continue
         is_turned = (transpose is None and part.transposed) or None
         prepared = prepare(part, preparation.overridden(None, is_turned), strict=strict)
-        others[name] = with_classes(prepared, part, strict)
-        check_labels(others[name], classes, train.source)
+        others[name], strays[name] = with_classes(prepared, part, strict), prepared.strays
+        with checking():
+            check_labels(others[name], classes, train.source)
         notes += unanswerable_notes(prepared)
-        if strict and transpose is None:
-            refuse_transposed(others[name], orientation_sample(train.pixels), _SAVE_ALIKE)
-    form = form_for(parts["test"], classes) if strict and "test" in parts else None
+        with checking():
+            if transpose is None:
+                refuse_transposed(others[name], orientation_sample(train.pixels), _SAVE_ALIKE)
+    with checking():
+        form = form_for(parts["test"], classes) if "test" in parts else None
     bundled = "test" in parts and parts["test"].source == _BUNDLED_TEST
 
     if "validation" in others and others["validation"].labels is None:
         notes.append(f"Passed over, for want of labels: {others.pop('validation').source}.")
     test, validation = others.get("test"), others.get("validation")
-    return Dataset(train, test, classes, form, bundled, validation, 0, preparation, notes)
+    dataset = Dataset(train, test, classes, form, bundled, validation, 0, preparation, notes)
+    return dataset if strict else replace(dataset, refusals=refusals, strays=strays)
+
+
+@contextmanager
+def _listing_errors(messages: list[str] | None) -> Iterator[None]:
+    """With a list, a DataError goes there and is not raised."""
+    try:
+        yield
+    except DataError as error:
+        if messages is None:
+            raise
+        messages.append(str(error))
 
 
 def read_labelled(
@@ -191,7 +226,7 @@ def unanswerable_notes(prepared: Inputs) -> list[str]:
 
 
 def with_classes(prepared: Inputs, originals: Originals, strict: bool) -> Pictures:
-    labels, flaws = class_names(originals), [prepared.pictures.flaws]
+    labels, flaws = class_names(originals, strict), [prepared.pictures.flaws]
     if labels is not None and len(missing := np.flatnonzero(labels == MISSING_LABEL)):
         if strict:
             raise DataError(
@@ -204,10 +239,9 @@ def with_classes(prepared: Inputs, originals: Originals, strict: bool) -> Pictur
 
 
 def _framing_notes(train: Inputs) -> list[str]:
-    strays = train.framed & ~train.blank & (not train.preparation.framed)
     kinds = {
         "Left out, as no writing was found": train.framed & train.blank,
-        "Taken for photos, being unlike the other pictures in size, colour or paper": strays,
+        "Taken for photos, being unlike the other pictures in size, colour or paper": train.strays,
     }
     ids = train.pictures.ids
     return [f"{text}: {some_of(ids[rows].tolist())}." for text, rows in kinds.items() if rows.any()]
@@ -232,8 +266,8 @@ def _default_data() -> Path:
     return BUNDLED_MNIST
 
 
-def _labels_of(originals: Originals, purpose: str) -> np.ndarray:
-    if (labels := class_names(originals)) is not None:
+def _labels_of(originals: Originals, purpose: str, strict: bool = True) -> np.ndarray:
+    if (labels := class_names(originals, strict)) is not None:
         return labels
     raise no_labels(originals, purpose)
 

@@ -3,9 +3,10 @@
 Unlike Dask's own executor, it sends the pictures to each worker once, and reports progress.
 """
 
+import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -15,10 +16,13 @@ import distributed
 
 from digit_keras.engine.jobs import Pool
 from digit_keras.errors import SettingError
+from digit_keras.files import tell
 from digit_keras.records.checkpoint import Checkpoint
 
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 20
 _SECONDS_BETWEEN_EVENTS = 0.5
+_LEAST_MEMORY = 1.5e9
+_MORE_MEMORY = "Start the workers with --memory-limit 0, or fewer of them on each machine"
 
 
 class _JobFuture(Future[Checkpoint]):
@@ -42,10 +46,14 @@ class ClusterExecutor(Executor):
         with ExitStack() as on_error:
             self._client = on_error.enter_context(client)
             self._wait_for_a_worker()
+            self._refuse_small_workers()
             client.subscribe_topic(self._name, self._note_progress)
             on_error.pop_all()
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch_workers, daemon=True).start()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._closed.set()
         if self._futures and self._client.status == "running":
             # The scheduler may have gone, or a worker may never have taken the data.
             with suppress(OSError, KeyError, ValueError):
@@ -71,8 +79,28 @@ class ClusterExecutor(Executor):
         except TimeoutError:
             raise SettingError(
                 f"The Dask scheduler at {self._address} has no workers. Start some with "
-                f"`dask worker {self._address} --nthreads 1`."
+                f"`dask worker {self._address} --nthreads 1 --memory-limit 0`."
             ) from None
+
+    def _refuse_small_workers(self) -> None:
+        """Dask's default gives a worker of one thread only a core's share of the memory."""
+        for address, (_, limit) in self._client.run_on_scheduler(_workers).items():
+            if limit and limit < _LEAST_MEMORY:
+                raise SettingError(
+                    f"The Dask worker at {address} may use only {limit / 1e9:.1f} GB, so Dask "
+                    f"would kill it as it trains. {_MORE_MEMORY}."
+                )
+
+    def _watch_workers(self) -> None:
+        """Dask starts a lost job again, or waits, without a word."""
+        known: dict[str, str] = {}
+        with suppress(OSError, RuntimeError, CancelledError):  # the jobs report a lost scheduler
+            while not self._closed.is_set():
+                workers = self._client.run_on_scheduler(_workers)
+                now = {address: state for address, (state, _) in workers.items()}
+                tell(_news(known, now))
+                known = now
+                self._closed.wait(1)
 
     def _send(self, pool: Pool) -> None:
         try:
@@ -88,12 +116,29 @@ class ClusterExecutor(Executor):
         self._futures[number].progress = share, loss
 
 
+def _workers(dask_scheduler: distributed.Scheduler) -> dict[str, tuple[str, int]]:
+    """Each worker's state and memory limit. Dask passes the scheduler by this argument's name."""
+    return {at: (w.status.name, w.memory_limit) for at, w in dask_scheduler.workers.items()}
+
+
+def _news(before: dict[str, str], now: dict[str, str]) -> Iterator[str]:
+    for address in sorted(before.keys() - now.keys()):
+        waiting = "" if now else " None is left, so the run waits for a new one."
+        yield f"The Dask worker at {address} died or left. Its job starts again.{waiting}"
+    for address, state in now.items():
+        if state == "paused" != before.get(address):
+            yield f"The Dask worker at {address} is short of memory, and paused. {_MORE_MEMORY}."
+
+
 def _fetch(local: Future[Checkpoint], remote: distributed.Future) -> None:
     if not local.set_running_or_notify_cancel():
         return
     try:
         local.set_result(remote.result())
-    except (distributed.KilledWorker, CancelledError) as error:
+    except distributed.KilledWorker:
+        cause = "the workers keep dying, most likely for want of memory; their terminals say why"
+        local.set_exception(BrokenExecutor(f"{cause}. {_MORE_MEMORY}"))
+    except CancelledError as error:
         local.set_exception(BrokenExecutor(f"the cluster lost a job ({error})"))
     except Exception as error:
         local.set_exception(error)

@@ -26,6 +26,7 @@ from digit_keras.engine.jobs import Job, OnProgress, Pool
 from digit_keras.engine.progress import ProgressBar
 from digit_keras.environment import cores, load_keras
 from digit_keras.errors import SettingError, TrainingError
+from digit_keras.files import tell
 from digit_keras.records.checkpoint import Checkpoint
 
 Workers = int | Executor
@@ -94,9 +95,13 @@ def _outcomes(todo: dict[Job, int], pool: Pool, workers: Workers, bar: ProgressB
             try:
                 with _processes(min(workers, len(todo)), next(iter(todo)).device) as executor:
                     yield from _gather(executor, todo, pool, bar)
-            except BrokenExecutor:  # new workers go on from the checkpoints, while that helps
+            except BrokenExecutor as error:  # new ones go on from the checkpoints, while that helps
                 if len(todo) == left_at_last_break:
-                    raise
+                    raise BrokenExecutor(
+                        "the worker processes keep dying, most likely for want of memory. Each "
+                        "needs a gigabyte or two, so set fewer workers"
+                    ) from error
+                tell(["A worker process died. New ones go on from the checkpoints."])
                 left_at_last_break = len(todo)
     else:
         while job := next(iter(todo), None):

@@ -15,9 +15,9 @@ import numpy as np
 
 from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.engine.inference import predictor
-from digit_keras.environment import native_output_hidden
 from digit_keras.errors import RunError, SettingError
 from digit_keras.files import DRAFT_PREFIX, whole_file
+from digit_keras.native_output import routine_lines_hidden
 from digit_keras.network.assembly import without_preparation
 from digit_keras.numbers.decoding import best_texts
 from digit_keras.records.exports import Description, carried
@@ -142,7 +142,7 @@ def _quiet() -> Iterator[None]:
     logging.disable(logging.ERROR)
     try:
         with (
-            native_output_hidden(),
+            routine_lines_hidden(),
             redirect_stdout(sink),
             redirect_stderr(sink),
             warnings.catch_warnings(action="ignore"),

@@ -34,6 +34,7 @@ from digit_keras.records.checkpoint import Checkpoint
 from digit_keras.records.locking import locked_folder, staged_results
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.records.schema import Manifest, MemberRecord, Outcome, RunRecord
+from digit_keras.status import status
 
 if TYPE_CHECKING:
     from digit_keras.network.assembly import Member
@@ -62,8 +63,9 @@ def train_runs(
     config, started = configs[0], time.perf_counter()
     parent = find_parent(config)
     refuse_unfit(configs, parent)
-    dataset = dataset_for(config, parent)
-    split = split_for(configs, dataset, parent)
+    with status("Reading the data"):
+        dataset = dataset_for(config, parent)
+        split = split_for(configs, dataset, parent)
     share = validation_share(configs, dataset)
     plans = [make_plan(replace(c, validation=share), dataset, split, parent) for c in configs]
     check(plans[0])
@@ -185,7 +187,7 @@ class _Training:
         trained = [Checkpoint.load(job.checkpoint_path) for job in self.jobs]
         self._tell([note for member in trained for note in member.notes])
         try:
-            with KERAS_LOCK, staged_results(self.folder) as stage:
+            with status("Scoring"), KERAS_LOCK, staged_results(self.folder) as stage:
                 members, outcome = evaluate_trained(self.plan, self.jobs, trained, stage)
                 record = self._record(trained, members, outcome)
                 record["seconds"]["load"] = load_seconds
@@ -251,7 +253,7 @@ def _built(plan: Plan) -> tuple[Plan, Manifest, list[Job]]:
     load_keras()
     from digit_keras.engine.building import build
 
-    with KERAS_LOCK:
+    with status("Building the model"), KERAS_LOCK:
         return build(plan)
 
 
@@ -267,7 +269,7 @@ def _recording_a_stop(runs: list[_Training], run_name: str) -> Iterator[None]:
         if isinstance(error, KeyboardInterrupt):
             print(f"Interrupted. The checkpoints are kept: {advice}.", file=sys.stderr)
         if isinstance(error, OSError | BrokenExecutor):
-            raise RunError(f"The run stopped: {error}. Mend that, then {advice}.") from error
+            raise RunError(f"The run stopped: {error}. Once that is mended, {advice}.") from error
         raise
 
 

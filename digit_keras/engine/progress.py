@@ -6,24 +6,22 @@ from typing import Any
 
 from tqdm import tqdm
 
-from digit_keras.environment import in_notebook
+from digit_keras.status import notebook_shell, take_line
 
 _FORMAT = "Training {percentage:3.0f}%|{bar:30}| {elapsed}, {remaining} left{postfix}"
 
 
 class _NotebookLine:
-    """Takes tqdm's writes and shows them in place, so the notebook stores only the last."""
+    """Takes tqdm's writes."""
 
     encoding = "utf-8"
 
     def __init__(self) -> None:
-        from IPython.display import display
-
-        self._handle = display({"text/plain": ""}, raw=True, display_id=True)
+        self._line = take_line()
 
     def write(self, text: str) -> None:
-        if line := text.strip():
-            self._handle.update({"text/plain": line}, raw=True)
+        if text := text.strip():
+            self._line.show(text)
 
 
 class ProgressBar:
@@ -32,14 +30,14 @@ class ProgressBar:
     def __init__(self, done: Mapping[Any, float]) -> None:
         """`done` is the share of each job that is already behind it."""
         self._done = dict(done)
-        file: Any = _NotebookLine() if in_notebook() else sys.stderr
+        file: Any = _NotebookLine() if notebook_shell() else sys.stderr
         self._bar = tqdm(
             total=len(done),
             initial=sum(done.values()),
             file=file,
             bar_format=_FORMAT,
             miniters=0,
-            mininterval=0.25 if in_notebook() or sys.stderr.isatty() else 10,  # spare a log file
+            mininterval=0.25 if notebook_shell() or sys.stderr.isatty() else 10,  # spare a log
         )
 
     def update(self, job: Hashable, share: float, loss: float | None = None) -> None:

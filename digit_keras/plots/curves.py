@@ -87,7 +87,7 @@ def coverage(confidence: ArrayLike, right: ArrayLike, *, ax: Axes | None = None)
 
 
 def robustness(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Accuracy at each step of each distortion, from `analysis.robustness.robustness`."""
+    """Accuracy at each step of each distortion, from `explain.robustness`."""
     ax = axes(ax)
     kinds = table.groupby("distortion", sort=False)["accuracy"]
     for (name, accuracy), colour, marker in zip(kinds, cycle(PALETTE), cycle(MARKERS)):

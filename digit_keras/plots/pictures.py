@@ -28,7 +28,7 @@ def saliency_colours(pixels: np.ndarray, evidence: np.ndarray) -> np.ndarray:
 def saliency(pixels: ArrayLike, evidence: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """One picture, red where its ink speaks for the guess and blue where against.
 
-    `evidence` is that picture's map from `analysis.explanation.occlusion`.
+    `evidence` is that picture's map from `explain.occlusion`.
     """
     ax = axes(ax)
     ax.imshow(saliency_colours(np.squeeze(pixels), np.asarray(evidence)), interpolation="nearest")
@@ -48,7 +48,8 @@ def picture_grid(
     It also takes `run.mistakes`, and then writes each picture's label and guess above it.
     """
     if isinstance(pictures, pd.DataFrame):
-        titles = titles if len(titles) else [*pictures["label"] + "→" + pictures["guess"]]
+        if not len(titles):
+            titles = [f"{row.label}→{row.guess}" for row in pictures.itertuples()]
         pictures = pictures["pixels"]
         if pictures.empty:  # no mistakes
             axes(ax).set_axis_off()

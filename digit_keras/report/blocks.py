@@ -1,41 +1,29 @@
 """What a section is made of.
 
-Markup is only ever built by `Markup.format` and `Markup.join`, which escape what they are given.
-So any text, from a class name to a path, shows as text.
+An untrusted notebook drops the style sheet but keeps `style` attributes, so those hold the layout
+that a block cannot be read without.
 """
 
-import base64
 import io
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
 from urllib.parse import quote
 
 import numpy as np
-import pandas as pd
 from markupsafe import Markup
 from PIL import Image
+
+from digit_keras.report.markup import captioned, data_url, each
+from digit_keras.report.tables import Table as Table
+
+_TILE, _SMALL_TILE, _TILE_IN_TABLE = 74, 42, 56
+_LINE_ZOOM = 1.5
 
 
 class Block(Protocol):
     def __html__(self) -> str: ...
-
-
-def each(template: str, rows: Iterable[Iterable[object]]) -> Markup:
-    """`template` filled in with each of `rows`, escaped."""
-    return Markup().join(Markup(template).format(*row) for row in rows)
-
-
-def data_url(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def _captioned(content: Markup, caption: str, folded: bool) -> Markup:
-    if folded:
-        return Markup("<details><summary>{}</summary>{}</details>").format(caption, content)
-    heading = Markup("<figcaption>{}</figcaption>").format(caption) if caption else ""
-    return Markup("<figure>{}{}</figure>").format(heading, content)
 
 
 @dataclass(frozen=True)
@@ -45,7 +33,7 @@ class Lead:
     text: str
 
     def __html__(self) -> Markup:
-        return Markup('<p class="lead">{}</p>').format(self.text)
+        return Markup('<p class="lead"><strong>{}</strong></p>').format(self.text)
 
 
 @dataclass(frozen=True)
@@ -57,7 +45,7 @@ class Code:
     def __html__(self) -> Markup:
         # Each word is a box, or a browser would break the line inside "--option".
         words = each("{}<span>{}</span>", re.findall(r"(\s*)(\S+)", self.text))
-        return Markup("<pre><code>{}</code></pre>").format(words)
+        return Markup('<pre style="white-space:pre-wrap"><code>{}</code></pre>').format(words)
 
 
 @dataclass(frozen=True)
@@ -78,8 +66,9 @@ class Cards:
     values: Mapping[str, object]
 
     def __html__(self) -> Markup:
-        cards = each("<div><dt>{}</dt><dd>{}</dd></div>", self.values.items())
-        return Markup('<dl class="cards">{}</dl>').format(cards)
+        card = '<div style="flex-grow:1;padding:10px 14px"><small>{}</small> <b>{}</b></div>'
+        cards = Markup('<div class="cards" style="display:flex;flex-wrap:wrap;gap:10px">{}</div>')
+        return cards.format(each(card, self.values.items()))
 
 
 @dataclass(frozen=True)
@@ -90,8 +79,13 @@ class Facts:
     caption: str = ""
 
     def __html__(self) -> Markup:
-        lines = each("<dt>{}</dt><dd>{}</dd>", self.values.items())
-        return _captioned(Markup('<dl class="facts">{}</dl>').format(lines), self.caption, False)
+        line = (
+            '<div style="display:flex;gap:12px;padding:3px 0;overflow-wrap:break-word">'
+            '<dt style="width:40%;min-width:0">{}</dt><dd style="width:60%;min-width:0">{}</dd>'
+            "</div>"
+        )
+        facts = Markup('<dl class="facts">{}</dl>').format(each(line, self.values.items()))
+        return captioned(facts, self.caption)
 
 
 @dataclass(frozen=True)
@@ -121,13 +115,27 @@ class Tile:
     """Whether it is a line of writing, which keeps its own width."""
 
     def __html__(self) -> Markup:
+        return self.at(_TILE_IN_TABLE)
+
+    def at(self, width: int) -> Markup:
         png = io.BytesIO()
         Image.fromarray(self.pixels).save(png, "PNG")
-        return Markup('<div class="{}"><img src="{}" alt="{}">{}</div>').format(
+        rows, columns = self.pixels.shape[:2]
+        size = (
+            round(_LINE_ZOOM * columns) if self.is_line else width * columns // max(rows, columns)
+        )
+        return Markup(
+            '<div class="{}" style="width:{}px;max-width:100%;font-size:12px;line-height:1.35;'
+            'text-align:center;overflow-wrap:break-word"><img src="{}" alt="{}" width="{}" '
+            'style="max-width:100%;margin-bottom:3px">{}{}</div>'
+        ).format(
             "tile" + " line" * self.is_line,
+            max(size, width),
             data_url(png.getvalue(), "image/png"),
             self.alt,
-            each("<span>{}</span>", zip(self.lines)),
+            size,
+            each("<div><b>{}</b></div>", zip(self.lines[:1])),
+            each("<div>{}</div>", zip(self.lines[1:])),
         )
 
 
@@ -143,60 +151,18 @@ class Gallery:
     """Whether each two tiles belong together."""
 
     def __html__(self) -> Markup:
-        kind = "gallery" + " small" * self.small + " paired" * self.paired
-        tiles = Markup('<div class="{}">{}</div>').format(kind, Markup().join(self.tiles))
-        return _captioned(tiles, self.caption, self.folded)
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """A DataFrame's columns, without its index. A cell may be a `Link` or a `Tile`."""
-
-    frame: pd.DataFrame
-    caption: str = ""
-    formats: Mapping[str, str | Callable[[Any], str]] = field(default_factory=dict)
-    """For a column of numbers: a format such as ".2%", or a function."""
-    bars: Collection[str] = ()
-    """The columns whose numbers also show as bars."""
-    folded: bool = False
-    sortable: bool = False
-    most_rows: int | None = None
-    """Where to cut a long table, to keep the page small."""
-
-    def __html__(self) -> Markup:
-        shown, caption = self.frame.iloc[: self.most_rows], self.caption
-        if len(shown) < len(self.frame):
-            caption += f" (the first {len(shown):,} of {len(self.frame):,})"
-        columns = [self._column(name, values) for name, values in shown.items()]
-        head, *body = (Markup().join(row) for row in zip(*columns, strict=True))
-        table = Markup(
-            '<div class="scroll" tabindex="0"><table{}><thead><tr>{}</tr></thead>'
-            "<tbody>{}</tbody></table></div>"
+        tiles = [tile.at(_SMALL_TILE if self.small else _TILE) for tile in self.tiles]
+        pair = '<div style="display:flex;gap:2px;padding:3px;border:1px solid gray">{}{}</div>'
+        gallery = Markup(
+            '<div class="{}" style="display:flex;flex-wrap:wrap;gap:{}">{}</div>'
         ).format(
-            Markup(" data-sortable") if self.sortable else "", head, each("<tr>{}</tr>", zip(body))
+            "gallery" + " small" * self.small,
+            "4px" if self.small else "12px 8px",
+            each(pair, zip(tiles[::2], tiles[1::2], strict=True))
+            if self.paired
+            else Markup().join(tiles),
         )
-        return _captioned(table, caption, self.folded)
-
-    def _column(self, name: Any, values: pd.Series) -> list[Markup]:
-        """The heading, then each cell."""
-        if values.dtype.kind not in "iuf":
-            cells = [
-                Markup("<td>{}</td>").format(cell) for cell in values.astype(object).fillna("")
-            ]
-            return [Markup('<th scope="col">{}</th>').format(name), *cells]
-        style = self.formats.get(name, ".4g" if values.dtype.kind == "f" else ",")
-        largest = values.max()
-
-        def cell(value: float) -> Markup:
-            if pd.isna(value):
-                return Markup('<td class="number">–</td>')
-            text = style(value) if callable(style) else format(value, style)
-            if name in self.bars and largest > 0:
-                bar = Markup('<span class="bar" style="--share:{:.1%}">{}</span>')
-                text = bar.format(value / largest, text)
-            return Markup('<td class="number" data-value="{}">{}</td>').format(value, text)
-
-        return [Markup('<th scope="col" class="number">{}</th>').format(name), *map(cell, values)]
+        return captioned(gallery, self.caption, self.folded)
 
 
 class Row:

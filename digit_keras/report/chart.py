@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
-from digit_keras.report.blocks import data_url
+from digit_keras.report.markup import data_url
 
 _INK, _RULE = "#3b4552", "#c5ccd6"
 _STYLE = {
@@ -56,7 +56,7 @@ class Chart:
 
     def __html__(self) -> Markup:
         return Markup(
-            '<figure class="chart"><figcaption>{}</figcaption>'
+            '<figure class="chart" style="margin:1em 0"><figcaption>{}</figcaption>'
             '<img src="{}" alt="{}" width="{:.0f}" height="{:.0f}"></figure>'
         ).format(
             self.caption,

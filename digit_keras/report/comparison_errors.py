@@ -15,6 +15,7 @@ from digit_keras.plots import confusion_matrix
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.blocks import Block, Gallery, Row, Tile
 from digit_keras.report.chart import Chart
+from digit_keras.report.markup import captioned
 from digit_keras.report.run_sections.common import scored_tile, with_pixels
 
 _OPEN_MATRICES, _MAX_MATRICES = 4, 24
@@ -28,7 +29,7 @@ class _Folded:
     block: Block
 
     def __html__(self) -> Markup:
-        return Markup("<details><summary>{}</summary>{}</details>").format(self.caption, self.block)
+        return captioned(self.block, self.caption, folded=True)
 
 
 def confusion_matrices(ranked: Sequence[Ranking]) -> Iterator[Block | str]:

@@ -1,8 +1,6 @@
 """The page that compares runs, made from their folders alone."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from digit_keras.records.schema import RunRecord
 from digit_keras.report.blocks import Block, Lead, Link, Note, Row, Table
 from digit_keras.report.chart import Chart
 from digit_keras.report.comparison_errors import confusion_matrices, disagreements
+from digit_keras.report.links import link
 from digit_keras.report.page import Section
 
 Blocks = Iterator[Block | str | None]
@@ -34,7 +33,7 @@ def comparison_sections(
 ) -> list[Section]:
     """The sections for `table`, which is `standings(runs, ranked)`, to be written at `page`."""
     runs = {name: runs[name] for name in table["run"]}
-    links = {name: _link(name, folder, page) for name, folder in folders.items()}
+    links = {name: link(name, folder.report_path, page) for name, folder in folders.items()}
     groups = [
         (f"Group {number}: " if len(ranked) > 1 else "", ranking, table[table["group"] == number])
         for number, ranking in enumerate(ranked, 1)
@@ -61,13 +60,6 @@ def comparison_sections(
     }
     nothing = ["This needs runs that were scored on the same labelled pictures."]
     return [Section(key, title, blocks or nothing) for (key, title), blocks in sections.items()]
-
-
-def _link(name: str, folder: RunFolder, page: Path) -> Link | str:
-    with suppress(ValueError):  # On Windows, no relative path leads to another drive.
-        route = os.path.relpath(folder.report_path.resolve(), page.resolve().parent)
-        return Link(name, Path(route).as_posix())
-    return name
 
 
 def _caveats(
@@ -127,6 +119,7 @@ def _ranking(
         f"On {ranking.pictures}",
         formats={"Accuracy": ".2%", "p against #1": _p_value, "Seconds": ",.1f"},
         bars=["Errors"],
+        highest_first=["Accuracy", "95% interval"],
         sortable=True,
     )
 
@@ -200,10 +193,8 @@ def _curves(prefix: str, ranking: Ranking) -> Blocks:
     yield (
         f"{prefix}On each run's validation pictures, or a sample of them."
         + " A dashed line is on training pictures: that run held none out." * unvalidated
-        + " The tuned recipe's loss here includes label smoothing, so it lies higher than the "
-        "plain loss in tables, and than the classic recipe's."
-        * smoothed
-        + _legend_key(len(histories))
+        + " The tuned recipe's loss includes label smoothing, so it lies higher than another "
+        "recipe's would." * smoothed + _legend_key(len(histories))
     )
     yield Row(
         *(

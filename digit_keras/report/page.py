@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from digit_keras.files import write_text
-from digit_keras.report.blocks import Block
+from digit_keras.report.blocks import Block, Link
 
 
 @cache
@@ -40,11 +41,18 @@ class Section:
         return f"<Section {self.key}: {self.title}>"
 
     def _repr_html_(self) -> str:
-        return f"<style>{_template_file('section.css')}</style>{self.html}"
+        # Links lead from the page's folder, so from a notebook they would lead nowhere.
+        html = re.sub(r"<a href=[^>]*>|</a>", "", self.html)
+        return f"<style>{_template_file('section.css')}</style>{html}"
 
 
 def write_page(
-    path: str | Path, title: str, sections: Sequence[Section], *, subtitle: str = ""
+    path: str | Path,
+    title: str,
+    sections: Sequence[Section],
+    *,
+    subtitle: str = "",
+    links: Sequence[Link] = (),
 ) -> None:
     """Write `sections` as one HTML file, which may load nothing and run only our table sorter."""
     # Imported here: displaying sections in a notebook needs neither.
@@ -58,6 +66,7 @@ def write_page(
     page = {
         "title": title,
         "subtitle": subtitle,
+        "links": links,
         "style": _template_file("section.css") + _template_file("page.css"),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

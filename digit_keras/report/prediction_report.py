@@ -1,5 +1,7 @@
 """The page for a user's own pictures: each original, what the model saw, and its answers."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
@@ -36,15 +38,14 @@ def sections(
 
 
 def line_sections(table: pd.DataFrame, inputs: LineInputs, failures: list[str]) -> list[Section]:
-    shown, caption = _shown(table)
     text = (
         "Each line as it is in the original, then what the model saw. If that is not the one whole "
         "line, crop the original closer to it."
     )
-    tiles = [_line_tile(table, inputs, row) for row in shown.index]
+    galleries = _galleries(table, lambda row: [_line_tile(table, inputs, row)])
     return [
         Section("summary", "Summary", _summary(table, "line", failures)),
-        Section("pictures", "Lines", [text, Gallery(tiles, caption)]),
+        Section("pictures", "Lines", [text, *galleries]),
     ]
 
 
@@ -66,7 +67,11 @@ def _line_tile(table: pd.DataFrame, inputs: LineInputs, row: int) -> Tile:
     both = Image.new("RGB", (max(original.width, seen.width), 2 * seen.height + 1), "white")
     both.paste(ImageOps.posterize(original, 6), ((both.width - original.width) // 2, 0))
     both.paste(seen, ((both.width - seen.width) // 2, seen.height + 1))
-    lines = [note] if note else [label, percent(confidence)]
+    lines = (
+        [note]
+        if note
+        else [label, percent(confidence) + ", unsure" * bool(confidence < _CONFIDENCE_THRESHOLD)]
+    )
     return Tile(
         np.asarray(both),
         f"A line of {name}, and what the model saw",
@@ -95,29 +100,40 @@ def _failures(failures: list[str]) -> list[Note | Code]:
     ]
 
 
-def _shown(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    if len(table) <= MAX_PICTURES:
-        return table, "In the order given"
-    shown = table.sort_values("confidence", kind="stable").head(MAX_PICTURES)
-    return shown, f"The {MAX_PICTURES} least sure of {len(table):,}; the CSV has them all"
+def _galleries(
+    table: pd.DataFrame, tiles_of: Callable[[int], Sequence[Tile]], *, paired: bool = False
+) -> list[Block | str]:
+    """The unsure answers first, then the pictures without one, then the rest."""
+    shown = table.sort_values("confidence", kind="stable", na_position="first").head(MAX_PICTURES)
+    confidence, limit = shown["confidence"], f"{_CONFIDENCE_THRESHOLD:.0%}"
+    groups = {
+        f"Check these: the confidence is under {limit}": shown[confidence < _CONFIDENCE_THRESHOLD],
+        "Not answered": shown[confidence.isna()],
+        f"At {limit} or more, in the order given": shown[
+            confidence >= _CONFIDENCE_THRESHOLD
+        ].sort_index(),
+    }
+    cut = f"These are the {MAX_PICTURES} least sure of {len(table):,}; the CSV has them all."
+    galleries = [
+        Gallery([tile for row in rows.index for tile in tiles_of(row)], caption, paired=paired)
+        for caption, rows in groups.items()
+        if len(rows)
+    ]
+    return [cut * (len(shown) < len(table)), *galleries]
 
 
 def _pictures(table: pd.DataFrame, probabilities: pd.DataFrame, inputs: Inputs) -> Section:
-    shown, caption = _shown(table)
-    tiles = [
-        tile
-        for row, name in zip(shown.index, shown["id"], strict=True)
-        for tile in _pair(inputs, row, name, probabilities.iloc[row])
-    ]
-    return Section(
-        "pictures",
-        "Pictures",
-        [
-            "Each pair is an original, then what the model saw, with its likeliest answers. If "
-            "the second does not show the one whole digit, crop the original closer to it.",
-            Gallery(tiles, caption, paired=True),
-        ],
+    text = (
+        "Each pair is an original, or its part around small writing, then what the model saw, with "
+        "its likeliest answers. If the second does not show the one whole digit, crop the original "
+        "closer to it."
     )
+    galleries = _galleries(
+        table,
+        lambda row: _pair(inputs, row, table["id"][row], probabilities.iloc[row]),
+        paired=True,
+    )
+    return Section("pictures", "Pictures", [text, *galleries])
 
 
 def _pair(inputs: Inputs, row: int, name: str, probabilities: pd.Series) -> tuple[Tile, Tile]:
@@ -127,9 +143,10 @@ def _pair(inputs: Inputs, row: int, name: str, probabilities: pd.Series) -> tupl
         if inputs.reasons[row]
         else [f"{n}: {percent(p)}" for n, p in likeliest]
     )
+    is_unsure = not inputs.reasons[row] and probabilities.max() < _CONFIDENCE_THRESHOLD
     # Without the faintest shades, which are mostly noise, a photo takes far fewer bytes.
     original = np.asarray(ImageOps.posterize(inputs.thumbnail(row), 6))
     return (
-        Tile(original, f"The original of {name}", [short_id(name)]),
+        Tile(original, f"The original of {name}", ["unsure"] * bool(is_unsure) + [short_id(name)]),
         Tile(inputs.pictures.pixels[row], f"What the model saw of {name}", answers),
     )

@@ -1,7 +1,11 @@
 """A run's report, made from its folder alone."""
 
+from pathlib import Path
+
 from digit_keras.analysis.results import Results
-from digit_keras.records.run_folder import RunFolder
+from digit_keras.files import printable
+from digit_keras.records.run_folder import RunFolder, find_run
+from digit_keras.report.links import header_links
 from digit_keras.report.page import Section, write_page
 from digit_keras.report.run_sections import (
     diagnostics,
@@ -20,7 +24,7 @@ def sections(folder: RunFolder) -> list[Section]:
     run = Results(folder.record, folder.history, folder.predictions)
     evidence, of_lines = folder.arrays("evidence"), run.reads_numbers
     return [
-        summary.summary(run),
+        summary.summary(run, folder.path),
         (numbers.data if of_lines else training.data)(run, evidence),
         (numbers.augmentation if of_lines else training.augmentation)(run, evidence),
         training.model(run),
@@ -46,5 +50,11 @@ def write_run_report(folder: RunFolder) -> list[Section]:
         "blended": "A blend of runs",
     }[facts["origin"]]
     subtitle = f"{what}, {facts['started'][:16].replace('T', ' at ')}"
-    write_page(folder.report_path, folder.name, drawn, subtitle=subtitle)
+    page, reports = folder.report_path, folder.path.resolve().parent
+    sources = [*filter(None, [config["start_from"]]), *facts.get("blend_of", ())]
+    found = filter(None, (find_run(Path(source), reports) for source in sources))
+    others = {f"Made from {printable(run.name)}": RunFolder(run).report_path for run in found}
+    write_page(
+        page, folder.name, drawn, subtitle=subtitle, links=header_links(page, reports, others)
+    )
     return drawn

@@ -17,8 +17,8 @@ _SAMPLES, _MAX_SAMPLED = 50, 100
 
 def survey_sections(survey: Survey) -> list[Section]:
     """Every data set has the same keys, in the same order."""
-    makers = [_summary, _labels, _samples, _values, _duplicates, _conflicts, _overlap, _outliers]
-    return [make(survey) for make in makers]
+    faults = [_values, _strays, _duplicates, _conflicts, _overlap, _outliers]
+    return [make(survey) for make in (_summary, _labels, _samples, *faults)]
 
 
 def _summary(survey: Survey) -> Section:
@@ -44,9 +44,12 @@ def _labels(survey: Survey) -> Section:
         formats=dict.fromkeys(shares, ".1%"),
         bars=[*shares],
         sortable=True,
+        highest_first=[*counts, *shares],
         most_rows=MAX_CLASSES,
     )
-    return Section("labels", "Label counts", [table])
+    odd = [_tile(survey, each, [each.label, _where(each)]) for each in _first(survey.odd_labels)]
+    gallery = _gallery(odd, len(survey.odd_labels), "Labels that may be mistyped")
+    return Section("labels", "Label counts", [table, gallery])
 
 
 def _samples(survey: Survey) -> Section:
@@ -74,7 +77,14 @@ def _samples(survey: Survey) -> Section:
 
 
 def _values(survey: Survey) -> Section:
-    flaws = survey.flaws[["part", "id", "column", "kind", "value"]].rename(columns=str.title)
+    by_picture = survey.flaws.groupby(["part", "row", "id", "kind"], sort=False, as_index=False)
+    flaws = by_picture.agg(
+        count=("column", "size"), first=("column", "first"), value=("value", "first")
+    )
+    flaws = flaws.drop(columns="row").rename(
+        columns={"first": "first column", "value": "its value"}
+    )
+    flaws = flaws.rename(columns=str.capitalize)
     blanks = [_tile(survey, blank, [_where(blank)]) for blank in _first(survey.blanks)]
     return Section(
         "values",
@@ -92,9 +102,17 @@ def _values(survey: Survey) -> Section:
     )
 
 
+def _strays(survey: Survey) -> Section:
+    tiles = [_tile(survey, stray, [_where(stray)]) for stray in _first(survey.strays)]
+    gallery = _gallery(tiles, len(survey.strays), "As training redraws them")
+    none = "These are photos, and each is taken in its own way."
+    none = none if survey.dataset.preparation.framed else "All the pictures are saved alike."
+    return Section("strays", "Inverted or unlike pictures", [gallery or none])
+
+
 def _duplicates(survey: Survey) -> Section:
     gallery = _copies(survey, survey.duplicates, "Pictures that occur more than once")
-    text = "Only exact copies count: a picture that was shifted or scanned again is another."
+    text = "A picture that was saved again is a copy. One that was shifted or scanned again is not."
     return Section("duplicates", "Duplicates", [gallery or "No picture occurs twice.", text])
 
 
@@ -131,9 +149,13 @@ def _copies(survey: Survey, found: pd.DataFrame, caption: str) -> Gallery | None
         # Of many copies, name those that differ in part or label.
         telling_first = copies.duplicated(["part", "label"]).to_numpy().argsort(kind="stable")
         named = copies.iloc[telling_first[:_COPIES_NAMED]]
-        labels = ", ".join(label for label in named["label"].unique() if label) or "no label"
+        labels = [label for label in named["label"].unique() if label]
+        places = [
+            f"{_where(copy)} is {copy.label}" if labels[1:] and copy.label else _where(copy)
+            for copy in named.itertuples()
+        ]
         more = [f"and {len(copies) - len(named):,} more"] * (len(copies) > len(named))
-        tiles.append(_tile(survey, picture, [labels, *map(_where, named.itertuples()), *more]))
+        tiles.append(_tile(survey, picture, [" or ".join(labels) or "no label", *places, *more]))
     return _gallery(tiles, len(distinct), caption)
 
 

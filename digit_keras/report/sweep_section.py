@@ -8,7 +8,7 @@ from digit_keras.report.page import Section
 
 _FORMATS = dict.fromkeys(["Accuracy", "Lowest", "Highest"], ".2%") | {
     "Rank": ".0f",
-    "Loss": ".4f",
+    "Log loss": ".4f",
     "Seconds": ",.1f",
 }
 
@@ -17,6 +17,7 @@ def sweep_section(ranking: pd.DataFrame, verdict: str, compared: int) -> Section
     """`compared` is how many of the best settings the rest of the page goes on to compare."""
     diverged = int(ranking["diverged"].sum())
     table = (ranking if diverged else ranking.drop(columns="diverged")).rename(columns=str.title)
+    table = table.rename(columns={"Loss": "Log loss"})
     return Section(
         "sweep",
         "The sweep",
@@ -24,10 +25,11 @@ def sweep_section(ranking: pd.DataFrame, verdict: str, compared: int) -> Section
             Lead(verdict),
             Table(
                 table,
-                caption="Means over the seeds, with the lowest and the highest accuracy. Loss is "
-                "the finished model's, without the label smoothing that the curves may include.",
+                caption="Means over the seeds, with the lowest and the highest accuracy. Log loss "
+                "is the finished model's, without the label smoothing that the curves may include.",
                 formats=_FORMATS,
                 sortable=True,
+                highest_first=["Accuracy", "Lowest", "Highest"],
             ),
             Note(
                 f"{counted(diverged, 'run')} diverged",

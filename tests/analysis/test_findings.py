@@ -1,3 +1,5 @@
+from dataclasses import asdict, replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,11 +7,13 @@ import pytest
 from digit_keras.analysis import metrics
 from digit_keras.analysis.findings import findings
 from digit_keras.analysis.results import Results
+from digit_keras.config import Config
 
 EPOCHS = np.arange(1, 14)
 SETTLED = 0.5 + 0.5 * np.exp(-EPOCHS)
 RISING = 0.5 + 0.01 * (EPOCHS - 5) ** 2
 LABELS = np.arange(2000) % 10
+FALLING = {"val_loss": 2 - EPOCHS / 10, "guesses": np.r_[LABELS[:40][::-1], LABELS[40:]]}
 
 
 def found(
@@ -25,6 +29,9 @@ def found(
     split="validation",
     before=None,
     wrong_labels=None,
+    settings=(),
+    anneal=True,
+    validation_guesses=None,
     **counts,
 ):
     """The findings, title to text, of a sound run with these changes."""
@@ -34,8 +41,10 @@ def found(
     predictions = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes]).assign(
         id="1", split=split, label=labels.astype(str), guess=guesses.astype(str)
     )
+    recipe = replace(Config(**dict(settings)).recipe_for(sum(train)), anneal=anneal)
     record = {
-        "config": {"balance": False},
+        "config": Config().resolved(recipe),
+        "recipe": asdict(recipe),
         "members": [{"kept_epoch": kept_epoch}],
         "scores": {split: metrics.score(labels, probabilities)},
         "scores_before": before and {split: {"accuracy": before}},
@@ -47,10 +56,13 @@ def found(
             "counts": {
                 **dict.fromkeys(["validation", "test_copies", "seen_before"], 0),
                 split: len(labels),
+                "train": sum(train),
                 **counts,
             },
         },
     }
+    if validation_guesses is not None:
+        record["scores"]["validation"] = metrics.score(labels, np.eye(10)[validation_guesses])
     history = pd.DataFrame(
         {"member": 0, "epoch": EPOCHS, "loss": loss, "accuracy": train_accuracy}
     ).assign(val_loss=val_loss if split == "validation" else np.nan)
@@ -60,7 +72,7 @@ def found(
 @pytest.mark.parametrize(
     ("change", "title", "words"),
     [
-        ({"val_loss": RISING}, "Overfitting", "from 0.5 at epoch 5"),
+        ({"val_loss": RISING}, "Overfitting", "rose after epoch 5"),
         (
             {
                 "wrong_labels": {"share": 0.1, "interval": [0.08, 0.13]},
@@ -74,9 +86,20 @@ def found(
         (
             {"guesses": np.r_[LABELS[:200][::-1], LABELS[200:]], "confidence": 0.9},
             "Overfitting",
-            "99.0% of its training pictures but only 90.0%",
+            "99.0% of its training pictures but only 90.00%",
         ),
-        ({"val_loss": 2 - EPOCHS / 10}, "Still improving when it stopped", "More epochs"),
+        (FALLING | {"settings": {"epochs": 0.5}}, "Still improving when it stopped", "More epochs"),
+        (FALLING | {"anneal": False}, "Still improving when it stopped", "More epochs"),
+        (
+            {
+                "split": "test",
+                "validation_guesses": LABELS,
+                "guesses": np.r_[LABELS[:400][::-1], LABELS[400:]],
+                "confidence": 0.8,
+            },
+            "The test pictures are read far worse",
+            "100.00% of the validation pictures, but 80.00%",
+        ),
         (
             {"guesses": np.where((LABELS == 4) & (np.arange(2000) < 200), 9, LABELS)},
             "A weak class",
@@ -106,16 +129,28 @@ def test_a_weak_class_needs_a_g_statistic_above_16(errors, weak):
     assert ("A weak class" in found(guesses=guesses)) == weak
 
 
-def test_a_model_that_learnt_nothing_is_named_first():
-    result = found(guesses=0 * LABELS, train_accuracy=0.1)
-    assert next(iter(result)) == "No better than guessing"
-    assert "Too confident" in result
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({}, "labels belong to their pictures"),
+        ({"labels": LABELS[:20], "guesses": 0 * LABELS[:20]}, "labels belong to their pictures"),
+        ({"train_accuracy": 0.99}, "by heart"),
+        ({"settings": {"epochs": 0.01}}, "less than the recipe asks"),
+        ({"settings": {"learning_rate": 30}}, "the recipe's own learning_rate"),
+        ({"split": "test", "validation_guesses": LABELS}, "the test data differs"),
+    ],
+)
+def test_a_score_at_chance_gives_its_likeliest_cause_and_none_of_its_effects(change, cause):
+    result = found(**{"guesses": 0 * LABELS, "train_accuracy": 0.1} | change)
+    assert list(result) == ["No better than guessing"]
+    assert cause in result["No better than guessing"]
 
 
 @pytest.mark.parametrize(
     "change",
     [
         {},
+        FALLING,
         {"split": "test", "loss": 2 - EPOCHS / 10},
         {"val_loss": np.r_[SETTLED[:-1], 0.7]},
         {"val_loss": np.r_[SETTLED[:-2], 0.7, 0.5]},
@@ -124,6 +159,7 @@ def test_a_model_that_learnt_nothing_is_named_first():
     ],
     ids=[
         "sound",
+        "annealed for the usual time",
         "no validation",
         "a noisy last point",
         "one noisy point",

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from browser import browser, visit  # noqa: F401
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 import digit_keras as dk
 from digit_keras.analysis.survey import Survey
@@ -42,7 +45,7 @@ def test_each_fault_is_found_where_it_was_put(faulty):
     assert survey.conflicts[["row", "label"]].values.tolist() == [[20, "4"], [21, "0"]]
     assert survey.overlap["row"].tolist() == [100, 101]
     assert survey.outliers["row"].tolist()[0] == 70 and len(survey.outliers) < 6
-    assert survey.findings[-1].text.endswith("size, colour or paper: 61.")
+    assert survey.strays["row"].tolist() == [60]
     assert str(faulty).startswith("1,000 training pictures in 10 classes, and 52 unlabelled test")
     assert len(survey.findings) == 8
 
@@ -50,8 +53,40 @@ def test_each_fault_is_found_where_it_was_put(faulty):
 def test_the_page_says_where_the_copies_are(faulty, visit):  # noqa: F811
     page = visit(faulty.path, width=390)
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert page.locator("#conflicts span").all_inner_texts() == ["4, 0", "train #21", "train #22"]
-    assert page.locator("#overlap span").all_inner_texts()[1:3] == ["train #101", "test #51"]
+    assert page.locator("#conflicts .tile div").all_inner_texts() == [
+        "4 or 0",
+        "train #21 is 4",
+        "train #22 is 0",
+    ]
+    assert page.locator("#overlap .tile div").all_inner_texts()[1:3] == ["train #101", "test #51"]
+
+
+def test_what_would_stop_training_is_located_and_no_check_is_claimed_falsely(mnist, tmp_path):
+    table = pd.DataFrame(mnist["x_train"][:600].reshape(-1, 784).astype(float)).add_prefix("pixel")
+    table[100:280], table.iloc[3], table.iloc[4, 9] = 255 - table[100:280], np.nan, 300
+    labels = mnist["y_train"][:600].astype(object)
+    labels[5], labels[6] = 77, "7a"
+    page = dk.explore(table.assign(label=labels), reports_dir=tmp_path)
+    assert page.survey.strays["row"].tolist() == [*range(100, 280)]
+    assert page.survey.odd_labels["label"].tolist() == ["77", "7a"]
+    assert "row 7: the label '7a'" in str(page) and "Unbalanced" not in str(page)
+    assert page.sections["values"].html.count("<tr>") == 3
+    assert "overlap" not in page.sections["summary"].html
+
+
+def test_damaged_pictures_and_unknown_test_labels_are_listed(mnist, tmp_path):
+    for row in range(40):
+        part, label = ("train", row % 2) if row < 36 else ("test", row % 3)
+        (folder := tmp_path / "data" / part / str(label)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(mnist["x_train"][row]).save(folder / f"{row}.png")
+    for name in ("0/0.png", "1/1.png"):
+        (tmp_path / "data/train" / name).write_bytes(b"\x89PNG cut short")
+    survey = dk.explore(tmp_path / "data", reports_dir=tmp_path).survey
+    first, second, unknown = survey.dataset.refusals
+    assert "0.png" in first and "1.png" in second and "lacks: '2'" in unknown
+    train = survey.pictures[survey.pictures["part"] == "train"]
+    assert [Path(name).parent.name for name in train["id"]] == train["label"].tolist()
+    assert len(train) == 34
 
 
 def test_clean_data_has_no_findings(mnist):

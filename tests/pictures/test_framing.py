@@ -97,14 +97,14 @@ def test_a_lost_stroke_or_another_digit_is_not_alike():
 
 @pytest.mark.parametrize("scene", SCENES)
 def test_the_digit_comes_out_as_from_a_clean_page(scene):
-    pixels, note = frame(SCENES[scene](write))
+    pixels, note, _ = frame(SCENES[scene](write))
     assert note == ""
     assert likeness(pixels) > 0.88
 
 
 @pytest.mark.parametrize("scene", SCENES)
 def test_a_page_without_writing_is_blank(scene):
-    pixels, note = frame(SCENES[scene](lambda sheet, **_: sheet))
+    pixels, note, _ = frame(SCENES[scene](lambda sheet, **_: sheet))
     assert (note, pixels.shape, pixels.max()) == (BLANK, (28, 28), 0)
 
 
@@ -163,7 +163,7 @@ def test_a_number_is_several_digits_and_is_shown_whole(number):
     sheet = page((80 * len(number) + 80, 160))
     for place, digit in enumerate(number, 1):
         write(sheet, digit, at=(place / (len(number) + 1), 0.5), height=90)
-    pixels, note = frame(photograph(sheet))
+    pixels, note, _ = frame(photograph(sheet))
     left, top, right, bottom = bounds(pixels > 64)
     assert note == SEVERAL
     assert right - left > 0.5 * len(number) * (bottom - top)
@@ -179,7 +179,7 @@ def test_a_sheet_is_several_digits(side):
 
 
 def test_a_neighbour_that_the_edge_cuts_off_is_left_out():
-    pixels, note = frame(photograph(write(write(page()), "5", at=(0.6, -0.15))))
+    pixels, note, _ = frame(photograph(write(write(page()), "5", at=(0.6, -0.15))))
     assert note == ""
     assert likeness(pixels) > 0.88
 
@@ -191,7 +191,9 @@ def test_a_whole_symbol_keeps_its_level_strokes_and_its_proportions(bars, height
     for top in bars:
         ImageDraw.Draw(sheet).rectangle((0, top, 100, top + 9), 0)
     for crop in sheet, cropped(sheet):
-        pixels, note = frame_whole(crop if dark_ink else ImageOps.invert(crop), dark_ink=dark_ink)
+        pixels, note, _ = frame_whole(
+            crop if dark_ink else ImageOps.invert(crop), dark_ink=dark_ink
+        )
         left, top, right, bottom = bounds(pixels > 127)
         assert (note, ndimage.label(pixels > 127)[1]) == ("", len(bars))
         assert (right - left, bottom - top) == pytest.approx((20, height), abs=1)
@@ -199,7 +201,7 @@ def test_a_whole_symbol_keeps_its_level_strokes_and_its_proportions(bars, height
 
 def test_a_whole_number_is_one_symbol_and_bare_paper_is_none():
     ten = write(write(page(), "1", at=(0.2, 0.5)), "2", at=(0.7, 0.5))
-    pixels, note = frame_whole(ten)
+    pixels, note, _ = frame_whole(ten)
     assert (note, ndimage.label(pixels > 127)[1]) == ("", 2)
     assert frame_whole(page()).note == BLANK
 

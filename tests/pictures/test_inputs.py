@@ -37,6 +37,7 @@ def test_a_folder_is_read_in_natural_order_without_hidden_files(folder):
     assert inputs.failures == []
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Making a link takes a privilege")
 def test_a_link_back_up_is_not_followed(folder):
     (folder / "a" / "up").symlink_to(folder, target_is_directory=True)
     assert len(read_inputs(folder).pictures) == 3

@@ -1,5 +1,9 @@
 """The path that a GPU takes, compiled by XLA for the CPU. `.ci/backends` also runs this file."""
 
+import os
+import re
+import sys
+
 import keras
 import pytest
 
@@ -8,6 +12,7 @@ from digit_keras.engine import fitting
 from digit_keras.errors import SettingError
 from digit_keras.network import devices
 from digit_keras.network.devices import Device, find_device
+from digit_keras.network.nvidia import known_trouble
 
 
 def every_kind_of_layer(classes):
@@ -49,7 +54,8 @@ def test_the_gpu_path_learns_and_leaves_a_float32_network(
 
 
 @pytest.mark.parametrize(
-    ("card", "dtype"), [(("P100", 6), "float32"), (("T4", 7), "float16"), (("A100", 8), "bfloat16")]
+    ("card", "dtype"),
+    [(("P100", (6, 0)), "float32"), (("T4", (7, 5)), "float16"), (("A100", (8, 0)), "bfloat16")],
 )
 def test_a_gpu_is_used_in_the_precision_that_it_gains_from(monkeypatch, card, dtype):
     monkeypatch.setattr(devices, "gpus", lambda: [card])
@@ -62,3 +68,33 @@ def test_a_missing_gpu_is_refused_before_a_folder_is_made(monkeypatch, small_dat
     with pytest.raises(SettingError, match="finds no GPU"):
         dk.train(device="gpu", data=small_data, reports_dir=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The stand-in is a shell script")
+def test_a_gpu_that_goes_unused_is_explained(monkeypatch, small_data, tmp_path, capsys, no_reports):
+    monkeypatch.setattr(devices, "gpus", list)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    (program := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho NVIDIA GeForce RTX 3060")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    dk.train(arch="mlp", data=small_data, epochs=0.2, reports_dir=tmp_path / "reports")
+    assert re.search(r"has a GPU \(NVIDIA GeForce RTX 3060\).* Install", capsys.readouterr().err)
+    assert devices.gpu_notes("cpu") == []
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    with pytest.raises(SettingError, match="CUDA_VISIBLE_DEVICES=-1 hides it"):
+        find_device("gpu")
+
+
+@pytest.mark.parametrize(
+    ("capability", "cudnn", "said"),
+    [
+        ((7, 0), "9.29.0.1", "nvidia-cudnn-cu12<9.11"),
+        ((12, 0), "9.29.0.1", "no kernels"),
+        ((7, 0), "9.10.2.21", None),
+        ((7, 5), "9.29.0.1", None),
+        ((6, 0), "", None),
+    ],
+)
+def test_cards_that_are_known_to_fail_are_named(capability, cudnn, said):
+    note = known_trouble("tensorflow", "card", capability, cudnn)
+    assert said in note if said else note is None

@@ -1,6 +1,7 @@
 """Local processes, a real Dask cluster and a user's executor all train the same members."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -18,7 +20,7 @@ import pytest
 import digit_keras as dk
 from digit_keras.engine import executors
 from digit_keras.engine.progress import ProgressBar
-from digit_keras.errors import SettingError
+from digit_keras.errors import RunError, SettingError
 from digit_keras.records.checkpoint import Checkpoint
 
 distributed = pytest.importorskip("distributed")
@@ -166,6 +168,7 @@ def test_a_cluster_finishes_without_a_killed_worker_and_trains_no_member_twice(
             psutil.Process().kill()
 
     command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address, "--no-nanny"]
+    command += ["--memory-limit=0"]
     command += ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--nthreads=1"]
     with ExitStack() as stack:
         workers = [stack.enter_context(subprocess.Popen(command, cwd=tmp_path)) for _ in range(2)]
@@ -186,6 +189,35 @@ def test_a_cluster_finishes_without_a_killed_worker_and_trains_no_member_twice(
     assert any(0 < share < 1 for share in shares)
     assert not any(name.startswith("digit") for name in scheduler.scheduler.worker_plugins)
     assert (run.predictions["guess"] == unbroken.predictions["guess"]).mean() > 0.9
+
+
+def test_the_manuals_worker_trains_and_one_that_keeps_dying_is_reported(
+    scheduler, small_data, tmp_path, capsys
+):
+    manual = (Path(__file__).parents[2] / "docs/scaling.md").read_text(encoding="utf-8")
+    options = re.search(r"^dask worker \S+ (.*)", manual, re.MULTILINE)[1].split()
+    command = [sys.executable, "-m", "dask", "worker", scheduler.scheduler_address, *options]
+    command += ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
+    given = {"arch": "mlp", "data": small_data, "epochs": 1, "reports_dir": tmp_path}
+    fatal = keras.callbacks.LambdaCallback(on_train_begin=lambda _: psutil.Process().kill())
+    scheduler.scheduler.allowed_failures = 1
+    with subprocess.Popen(command, cwd=tmp_path) as nanny:
+        try:
+            assert dk.train(**given, workers=scheduler.scheduler_address).scores["test"]
+            with pytest.raises(RunError, match="the workers keep dying"):
+                dk.train(**given, callbacks=[fatal], workers=scheduler.scheduler_address)
+        finally:
+            nanny.terminate()
+    assert "died or left" in capsys.readouterr().err
+
+
+def test_a_worker_with_too_little_memory_is_refused(small_data, tmp_path):
+    small = {"n_workers": 1, "memory_limit": "1GiB", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **small) as started,
+        pytest.raises(SettingError, match=r"only 1\.1 GB.*--memory-limit 0"),
+    ):
+        dk.train(data=small_data, workers=started.scheduler_address, reports_dir=tmp_path)
 
 
 def test_a_missing_or_empty_cluster_is_refused(scheduler, small_data, tmp_path, monkeypatch):

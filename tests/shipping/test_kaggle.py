@@ -9,6 +9,7 @@ import nbformat
 import pytest
 
 import digit_keras as dk
+from digit_keras import environment
 from digit_keras.errors import RunError, SettingError
 from digit_keras.kaggle import hand_in, write_kernel
 
@@ -28,8 +29,7 @@ def test_a_kernel_is_the_real_notebook_with_the_package_folded_in(tmp_path, name
     assert kernel.notebook_path.stat().st_size < 1_000_000
     nbformat.validate(notebook := nbformat.read(kernel.notebook_path, 4))
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert code[0].metadata.tags == ["parameters"]
-    package = next(cell for cell in code if "digit_keras" in cell.source)
+    package = code[0]
     assert package.metadata.jupyter.source_hidden
 
     real = nbformat.read(dk.notebook.notebooks_folder() / f"{name}.ipynb", 4).cells
@@ -64,7 +64,7 @@ def test_a_users_edits_are_kept(tmp_path):
     kernel = write_kernel(tmp_path, user="ada")
     edit(kernel.metadata_path, lambda metadata: metadata.update(id="ada/mine", enable_gpu=True))
     mine = read(kernel.metadata_path)
-    assert read(write_kernel(tmp_path).metadata_path) == mine
+    assert read(write_kernel(tmp_path).metadata_path) == mine | {"machine_shape": "NvidiaTeslaT4"}
     with pytest.raises(RunError, match="belongs to another notebook"):
         write_kernel(tmp_path, notebook="compare")
 
@@ -88,7 +88,7 @@ def test_a_bad_name_writes_nothing(tmp_path, setting):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_submission_lands_where_kaggle_collects_it(tmp_path, monkeypatch):
+def test_the_submission_lands_where_kaggle_collects_it(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("DIGIT_KERAS_KAGGLE_ROOT", str(tmp_path))
     for text in ("first", "second"):
         (tmp_path / "guesses.csv").write_text(text)
@@ -97,6 +97,15 @@ def test_the_submission_lands_where_kaggle_collects_it(tmp_path, monkeypatch):
     for absent in (None, tmp_path / "absent.csv"):  # a run without test data
         hand_in(absent)
     assert (tmp_path / "working" / "submission.csv").read_text() == "second"
+    assert "submission.csv is an older one" in capsys.readouterr().out
+
+
+def test_colab_is_not_taken_for_kaggle(tmp_path, monkeypatch):
+    monkeypatch.delenv("KAGGLE_KERNEL_RUN_TYPE", raising=False)
+    monkeypatch.setattr(environment, "kaggle_root", lambda: tmp_path)  # It has that folder too.
+    assert not environment.on_kaggle()
+    monkeypatch.setenv("KAGGLE_KERNEL_RUN_TYPE", "Batch")
+    assert environment.on_kaggle()
 
 
 def test_away_from_kaggle_a_submission_of_the_users_stays(tmp_path, monkeypatch, capsys):

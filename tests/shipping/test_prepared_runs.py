@@ -4,7 +4,6 @@ import shutil
 
 import keras
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from PIL import Image
@@ -41,6 +40,8 @@ def test_every_way_in_gives_the_runs_own_predictions(trained, tmp_path):
     assert run.scores["test"]["accuracy"] > 0.9
     own = run.predictions.query("split == 'test'").filter(like="p_").to_numpy()
     inputs = pixels[..., None].astype("float32")
+    pytest.importorskip("tf2onnx")
+    onnxruntime = pytest.importorskip("onnxruntime")
     session = onnxruntime.InferenceSession(run.export("onnx", tmp_path / "m.onnx").path)
     for found in (
         keras.saving.load_model(run.folder.model_path)(inputs),

@@ -29,6 +29,8 @@ class Framed(NamedTuple):
     """uint8, 28×28. All zeros if blank; of several digits, the whole writing."""
     note: str
     """Empty, BLANK or SEVERAL."""
+    box: np.ndarray | None = None
+    """Left, top, right and bottom of the writing in the photo, if it was searched for."""
 
 
 def frame(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:
@@ -42,7 +44,7 @@ def frame(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:
     scale = BOX * ZOOM / max(width, height)
     ink = _resized(writing.ink, width * scale, height * scale)
     if writing.several > 0.8:
-        return _framed(ink, SEVERAL)
+        return _framed(ink, SEVERAL)._replace(box=writing.box)
     if (
         max(width, height) > 0.85 * max(photo.size)
         and np.ptp(photo.convert("L").getextrema()) > 230
@@ -52,7 +54,7 @@ def frame(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:
         found = ink.mean() * width * height / (photo.width * photo.height)
         if whole is not None and 0.6 < found / whole.mean() < 1:
             ink = whole
-    return _framed(ink, one_digit=True)
+    return _framed(ink, one_digit=True)._replace(box=writing.box)
 
 
 def frame_whole(photo: Image.Image, *, dark_ink: bool | None = None) -> Framed:

@@ -109,8 +109,10 @@ class Preparation:
         if self.transpose_photos:
             photo = photo.transpose(Image.Transpose.TRANSPOSE)
         method = framing.frame if self.framing == "digit" else framing.frame_whole
-        pixels, note = method(photo, dark_ink=self.dark_ink)
-        return Framed(zoomed(pixels, self.extent / BOX), note)
+        pixels, note, box = method(photo, dark_ink=self.dark_ink)
+        if box is not None and self.transpose_photos:
+            box = box[[1, 0, 3, 2]]
+        return Framed(zoomed(pixels, self.extent / BOX), note, box)
 
     def _negative(self, photo: Image.Image) -> np.ndarray | None:
         """The prepared picture, if `photo` is like the training data but for its polarity."""

@@ -3,7 +3,9 @@
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -95,6 +97,23 @@ class Originals:
         return block.place(inner) + (
             f", labelled in {self.labels_source}" if self.labels_source else ""
         )
+
+    def readable(self, failures: list[str]) -> "Originals":
+        """Without the picture files that cannot be decoded, whose errors go to `failures`."""
+        opens = []
+        for block in self.blocks:
+            try:
+                opens.append(isinstance(block, Stack) or bool(block.open()))
+            except DataError as error:
+                opens.append(False)
+                failures.append(str(error))
+        kept = np.repeat(opens, [*map(len, self.blocks)])
+        arrays: dict[str, Any] = {
+            name: None if (values := getattr(self, name)) is None else values[kept]
+            for name in ("labels", "ids", "names")
+        }
+        columns = {name: values[kept] for name, values in self.columns.items()}
+        return replace(self, blocks=[*compress(self.blocks, opens)], columns=columns, **arrays)
 
     def sample(self, count: int) -> list[tuple[Stack | Photo, int]]:
         """Up to `count` pictures from all over the source, each as a block and a row in it."""

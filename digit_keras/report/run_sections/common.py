@@ -38,14 +38,14 @@ def picture_tile(pixels: np.ndarray, alt: str, lines: Sequence[str]) -> Tile:
     return Tile(np.pad(writing, ((0, 0), (MARGIN, MARGIN))), alt, lines, is_line=True)
 
 
-def scored_tile(picture: Any, pixels: np.ndarray, probability: str = "confidence") -> Tile:
-    """`pixels` with a row of `metrics.with_confidence`, showing its column `probability`."""
+def scored_tile(picture: Any, pixels: np.ndarray) -> Tile:
+    """`pixels` with a row of `metrics.with_confidence`. The percentage is the guess's."""
     reading = f"{picture.label} → {picture.guess}" if picture.wrong else picture.guess
     labelled = f"labelled {picture.label}, " if picture.label else ""
     return picture_tile(
         pixels,
         alt=f"Picture {picture.id}, {labelled}read as {picture.guess}",
-        lines=[reading, percent(getattr(picture, probability)), short_id(picture.id)],
+        lines=[reading, percent(picture.confidence), short_id(picture.id)],
     )
 
 
@@ -56,7 +56,5 @@ def with_pixels(predictions: pd.DataFrame, evidence: Evidence) -> list[tuple[Any
     return [(picture, evidence["hard_pixels"][at]) for picture, at in rows if at >= 0]
 
 
-def scored_tiles(
-    predictions: pd.DataFrame, evidence: Evidence, probability: str = "confidence"
-) -> list[Tile]:
-    return [scored_tile(*pair, probability) for pair in with_pixels(predictions, evidence)]
+def scored_tiles(predictions: pd.DataFrame, evidence: Evidence) -> list[Tile]:
+    return [scored_tile(*pair) for pair in with_pixels(predictions, evidence)]

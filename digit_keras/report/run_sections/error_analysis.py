@@ -94,7 +94,7 @@ def labels(run: Results, evidence: Evidence) -> Section:
         return Section("labels", title, ["The lines are composed, so their labels are known."])
     galleries = [
         Gallery(
-            scored_tiles(pictures, evidence, "label_probability"),
+            scored_tiles(pictures, evidence),
             f"{counted(len(pictures), f'{split} label')} to check",
             folded=split != run.split,
         )
@@ -102,10 +102,11 @@ def labels(run: Results, evidence: Evidence) -> Section:
         if len(pictures)
     ]
     if not galleries:
-        return Section("labels", title, ["None: the model gives every label at least 90%."])
+        return Section("labels", title, ["None: the model rules out no label."])
     text = (
-        "The labels that the model finds hardest to believe, each with the probability that it "
-        "gives the label. The better the model, the likelier it is that the label is at fault."
+        f"Misread pictures whose label the model gives under {metrics.SUSPECT_BELOW:.0%}, least "
+        "likely first. Under each: its label → the guess, and the confidence in the guess. The "
+        "better the model, the likelier it is that the label is at fault."
     )
     if run.record["data"]["bundled"] and "test" in suspects:
         known = {str(index + 1) for index in _KNOWN_WRONG_LABELS}

@@ -1,7 +1,9 @@
 """What it takes to repeat a run."""
 
+import os
 import re
 import shlex
+import subprocess
 from itertools import chain
 from typing import Any
 
@@ -35,11 +37,15 @@ def command(record: RunRecord, **changes: Any) -> str:
         arguments = (
             f"{name}={variables.get(name, repr(value))}" for name, value in settings.items()
         )
-        return f"digit_keras.train({', '.join(arguments)})"
+        return f"import digit_keras as dk\ndk.train({', '.join(arguments)})"
     options = [
         (f"--{name.replace('_', '-')}", text) for name, text in _as_strings(settings).items()
     ]
-    return shlex.join(["digit-keras", "train", *chain.from_iterable(options)])
+    return _for_the_shell(["digit-keras", "train", *chain.from_iterable(options)])
+
+
+def _for_the_shell(words: list[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def record(run: Results) -> Section:
@@ -82,7 +88,7 @@ def _how_to_repeat(record: RunRecord) -> list[str | Code]:
     if record["origin"] == "recorded":
         return ["The training was not ours, so only your own code can repeat it."]
     if runs := record.get("blend_of"):
-        return ["This blends the same runs:", Code(shlex.join(["digit-keras", "blend", *runs]))]
+        return ["This blends the same runs:", Code(_for_the_shell(["digit-keras", "blend", *runs]))]
     text = "With the same data, versions and machine, this gives the same predictions:"
     return [text, Code(command(record))]
 

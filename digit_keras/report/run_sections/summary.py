@@ -1,21 +1,24 @@
 """How good the model is, and what it said about the test data."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from digit_keras.analysis import metrics
 from digit_keras.analysis.characters import NONE
-from digit_keras.analysis.findings import findings
+from digit_keras.analysis.findings import MIN_PICTURES, findings
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
+from digit_keras.files import printable
 from digit_keras.report.blocks import Cards, Code, Gallery, Lead, Note, Table
 from digit_keras.report.page import Section
 from digit_keras.report.run_sections.common import MAX_CLASSES, Evidence, scored_tiles
 from digit_keras.report.run_sections.record import command
 
-_LEAST_CONFIDENT = 20
+_LEAST_CONFIDENT, _TIES_NAMED = 20, 3
 
 
-def summary(run: Results) -> Section:
+def summary(run: Results, folder: Path) -> Section:
     record, found = run.record, findings(run)
     seconds, pace = record["seconds"]["train"], record["images_per_second"]
     cards = {
@@ -39,6 +42,7 @@ def summary(run: Results) -> Section:
         "Summary",
         [
             Lead(lead),
+            f"The {record['config']['arch']} model, in {printable(folder)}.",
             by_character(run),
             _before_fine_tuning(run),
             most_confused_pair(run),
@@ -91,14 +95,28 @@ def most_confused_pair(run: Results) -> str | None:
     pairs = metrics.confused_pairs(run.confusion)
     if pairs.empty:
         return None
-    label, guess, count, _ = pairs.iloc[0]
-    fate = f"{label} read as {guess}"
+    count = pairs["count"].max()
+    tied = pairs[pairs["count"] == count]
+    if count == 1 and len(tied) > _TIES_NAMED:
+        return "No mistake was made twice."
+    fates = [_fate(run, pair.label, pair.guess) for pair in tied.head(_TIES_NAMED).itertuples()]
+    more = f", and {len(tied) - len(fates):,} more" * (len(tied) > len(fates))
+    times = counted(count, "time") + " each" * (len(tied) > 1)
+    return f"Most often confused: {', '.join(fates)}{more} ({times})."
+
+
+def _fate(run: Results, label: str, guess: str) -> str:
     if run.reads_numbers and NONE in (label, guess):
-        fate = f"{guess} added" if label == NONE else f"{label} dropped"
-    return f"Most often confused: {fate} ({counted(count, 'time')})."
+        return f"{guess} added" if label == NONE else f"{label} dropped"
+    return f"{label} read as {guess}"
 
 
 def _no_findings(run: Results) -> Note:
+    if (scored := len(run.labelled_predictions)) < MIN_PICTURES:
+        text = (
+            f"Most checks need {MIN_PICTURES} scored pictures, and this run has {scored or 'none'}."
+        )
+        return Note("Too little to judge by", text)
     unchecked = (
         ""
         if "validation" in run.scores or run.reads_numbers
@@ -124,11 +142,11 @@ def _scores(run: Results) -> Table:
             "95% interval": "{:.2%}\u00a0to\u00a0{:.2%}".format(*score["interval"]),
             "Errors": score["errors"],
             "Pictures": score["count"],
-            "Loss": score["loss"],
+            "Log loss": score["loss"],
         }
         for name, score in rows.items()
     )
-    return Table(table, formats={"Accuracy": ".2%", "Loss": ".4f"})
+    return Table(table, formats={"Accuracy": ".2%", "Log loss": ".4f"})
 
 
 def submission(run: Results, evidence: Evidence) -> Section:

@@ -135,7 +135,7 @@ def training(run: Results) -> Section:
         Chart(
             partial(lambda metric, ax: plots.training_curves(run.history, metric, ax=ax), metric),
             alt=f"Curves of {metric} against epochs. history.csv has the numbers.",
-            caption=metric.capitalize(),
+            caption=f"{metric.capitalize()} during training",
         )
         for metric in ("loss", "accuracy")
         if run.history[metric].notna().any()
@@ -181,10 +181,13 @@ def _describe_training(run: Results) -> list[str]:
         if config["augment"]:
             sentences.append("Training pictures are warped, which makes them the harder ones.")
     if recipe["label_smoothing"]:
-        sentences.append("The loss includes label smoothing, so it cannot reach zero.")
+        sentences.append(
+            "This loss includes label smoothing, so it cannot reach zero, "
+            "and lies above the finished model's log loss."
+        )
     if recipe["hard_share"] and config["epochs"] > 1:
         sentences.append(
-            "Later epochs dwell on the hardest pictures, so the training curves may step back."
+            "Later epochs favour the hardest pictures, so the training curves may step back."
         )
     return sentences
 

@@ -5,7 +5,8 @@ for (const table of document.querySelectorAll("table[data-sortable]")) {
     button.append(...heading.childNodes);
     heading.append(button);
     heading.addEventListener("click", () => {
-      const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+      const first = "highestFirst" in heading.dataset ? -1 : 1;
+      const sign = { ascending: -1, descending: 1 }[heading.getAttribute("aria-sort")] ?? first;
       headings.forEach((other) => other.removeAttribute("aria-sort"));
       heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
       const compare = (a, b) => {

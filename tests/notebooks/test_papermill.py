@@ -6,6 +6,7 @@ import sys
 import nbformat
 import pandas as pd
 import pytest
+from papermill import inspect_notebook
 
 import digit_keras as dk
 from digit_keras.config import SETTINGS
@@ -27,10 +28,11 @@ def papermill(folder, notebook, *words):
 
 def test_papermill_trains_an_own_model_on_a_mounted_competition(kaggle_folder, mnist, tmp_path):
     shutil.copytree(kaggle_folder, tmp_path / "kaggle/input/competitions/digit-recognizer")
-    edited = TRAIN.read_text(encoding="utf-8").replace("# arch = my_model", "arch = my_model")
-    edited = edited.replace("# augment = my_aug", "augment = my_aug")
+    edited = TRAIN.read_text(encoding="utf-8").replace("arch = None", "arch = my_model")
+    edited = edited.replace("augment = None", "augment = my_augmentation()")
+    edited = edited.replace("epochs = None", "epochs = 99")
     (tmp_path / "mine.ipynb").write_text(edited, encoding="utf-8")
-    words = ["-p", "run_name", "20270102_0700", "-p", "tta", "false", "-p", "epochs", "6"]
+    words = ["-r", "run_name", "20270102_0700", "-p", "tta", "false", "-p", "epochs", "6"]
     done = papermill(tmp_path, "mine.ipynb", *words)
     assert done.returncode == 0, done.stderr
 
@@ -50,7 +52,7 @@ def test_papermill_trains_an_own_model_on_a_mounted_competition(kaggle_folder, m
 
 
 def test_build_your_own_writes_out_the_textbook_models_and_records_them(kaggle_folder, tmp_path):
-    words = ["-p", "data", kaggle_folder, "-p", "run_name", "007", "-p", "batch_size", "50"]
+    words = ["-p", "data", kaggle_folder, "-r", "run_name", "007", "-p", "batch_size", "50"]
     done = papermill(tmp_path, notebooks_folder() / "build_your_own.ipynb", *words)
     assert done.returncode == 0, done.stderr
     for name in ("small", "medium", "big"):
@@ -68,11 +70,8 @@ def test_an_unknown_parameter_stops_the_notebook(tmp_path):
 
 
 def test_the_parameters_cell_offers_every_setting_and_repeats_no_default():
-    cells = nbformat.read(TRAIN, 4).cells
-    [cell] = [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])]
-    values = {}
-    exec(cell.source, {}, values)
-    assert values == dict.fromkeys(SETTINGS)
+    offered = {name: about["default"] for name, about in inspect_notebook(TRAIN).items()}
+    assert offered == dict.fromkeys(SETTINGS, "None")
 
 
 def test_the_notebooks_are_copied_out_without_outputs_and_never_over_an_edit(tmp_path):

@@ -1,0 +1,59 @@
+"""One line in a notebook's cell that says what the package is busy with."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+def notebook_shell() -> Any:
+    """IPython's shell if this is a notebook's kernel; else None."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
+
+
+class Line:
+    """Text that changes in place, so that the notebook stores only the last."""
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self.cell = notebook_shell().execution_count
+        self._handle = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def show(self, text: str) -> None:
+        self._handle.update({"text/plain": text}, raw=True)
+
+
+_line: Line | None = None
+_doing = [""]
+
+
+def take_line() -> Line:
+    """The cell's status line, for text that is to stay. A later status gets a new one."""
+    global _line
+    line, _line = _current_line(), None
+    return line
+
+
+def _current_line() -> Line:
+    global _line
+    if _line is None or _line.cell != notebook_shell().execution_count:
+        _line = Line()
+    return _line
+
+
+@contextmanager
+def status(text: str) -> Iterator[None]:
+    """In a notebook, show `text` until the block ends."""
+    if not notebook_shell():
+        yield
+        return
+    try:
+        _doing.append(f"{text}…")
+        _current_line().show(_doing[-1])
+        yield
+    finally:
+        _doing.pop()
+        if _line:
+            _line.show(_doing[-1])
