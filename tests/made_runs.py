@@ -91,7 +91,8 @@ def make_run(
     settings = {
         **{"arch": "tiny", "recipe": "tuned", "data": None, "test_data": None, "epochs": 2.0},
         **{"batch_size": 50, "augment": 0.5, "balance": False, "members": members, "folds": 0},
-        **{"tta": False, "run_name": path.name, **dict(config)},
+        **{"tta": False, "start_from": None, "learning_rate": None},
+        **{"run_name": path.name, **dict(config)},
     }
     shown = PIXELS[train[: 4 if settings["augment"] else 0]]
     path.mkdir()

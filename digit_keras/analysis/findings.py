@@ -207,9 +207,8 @@ def _still_improving(run: Results) -> Finding | None:
     if curve is None or _overfitting(run) or run.scores["validation"]["accuracy"] >= 0.99:
         return None
     # As a rate anneals, the loss always falls, however long the run is.
-    if run.recipe.get("anneal", run.record["config"]["recipe"] == "tuned") and not _was_cut_short(
-        run
-    ):
+    anneals = run.recipe.get("anneal", run.record["config"]["recipe"] == "tuned")
+    if anneals and not _was_cut_short(run):
         return None
     first, last = _last_quarter(curve).iloc[0], curve.iloc[-1]
     # Half the usual change, which is still more than a decaying rate gains for a settled model.

@@ -61,7 +61,7 @@ class Survey:
         }
         table = pd.DataFrame(counts)
         names = dict.fromkeys([*self.dataset.classes, *table.index])
-        return table.loc[[*names]].fillna(0).astype(int)
+        return table.reindex([*names]).fillna(0).astype(int)
 
     @cached_property
     def class_rows(self) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """A finished run, as Python sees it."""
 
 import time
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,7 +86,9 @@ class Run(Reader):
         self._start_keras()
         from digit_keras.engine.inference import open_model
 
-        return open_model(self.folder)
+        model = open_model(self.folder)
+        model.summary = partial(model.summary, expand_nested=True)  # the layers lie within it
+        return model
 
     @cached_property
     def network(self) -> "keras.Model":

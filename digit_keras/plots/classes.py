@@ -24,7 +24,7 @@ def label_counts(labels: ArrayLike | Mapping[str, ArrayLike], *, ax: Axes | None
     ax = axes(ax)
     sets = labels if isinstance(labels, Mapping) else {"pictures": labels}
     counts = pd.DataFrame(
-        {plain(name): pd.Series(np.asarray(each)).value_counts() for name, each in sets.items()}
+        {plain(name): _series(each).value_counts() for name, each in sets.items()}
     )
     counts = counts.fillna(0).sort_index()
     bars = counts.reset_index(drop=True).melt(ignore_index=False).reset_index()
@@ -46,6 +46,11 @@ def label_counts(labels: ArrayLike | Mapping[str, ArrayLike], *, ax: Axes | None
     return ax
 
 
+def _series(labels: ArrayLike) -> pd.Series:
+    """Whole numbers stay so, also beside a missing label."""
+    return pd.Series(np.asarray(labels)).convert_dtypes()
+
+
 def confusion_matrix(
     labels: ArrayLike,
     guesses: ArrayLike,
@@ -53,8 +58,9 @@ def confusion_matrix(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """What each class was read as, in percent of its pictures."""
-    ax, counts = axes(ax), confusion(labels, guesses, classes)
+    """What each class was read as, in percent of its pictures. Unlabelled ones are left out."""
+    ax, given = axes(ax), _series(labels)
+    counts = confusion(given.dropna(), np.asarray(guesses)[given.notna()], classes)
     percents = 100 * counts.div(counts.sum(axis=1), axis=0).fillna(0).to_numpy()
     # On a straight scale, the errors of a good model would all be white.
     shade = PowerNorm(0.35, 0, 100)

@@ -46,8 +46,29 @@ def test_the_mistakes_and_the_network_lead_on_to_plots(shared_run, mnist):
     assert len(mistakes) == shared_run.scores["test"]["errors"]
     np.testing.assert_array_equal(np.stack(mistakes["pixels"]), mnist["x_test"][rows])
     outputs = shared_run.network.predict(mnist["x_test"][rows, ..., None] / 255, verbose=0)
-    assert outputs.argmax(axis=1).astype(str).tolist() == mistakes["guess"].tolist()
+    assert outputs.argmax(axis=1).tolist() == mistakes["guess"].tolist()
 
     ax = dk.plots.picture_grid(mistakes, ax=Figure().subplots())
     assert ax.texts[0].get_text() == f"{mistakes['label'][0]}→{mistakes['guess'][0]}"
     assert not dk.plots.picture_grid(mistakes[:0], ax=Figure().subplots()).images
+
+
+def test_the_models_summary_shows_its_layers(shared_run, capsys):
+    shared_run.model.summary(line_length=120)
+    assert capsys.readouterr().out.count("(Conv2D)") == 2
+
+
+def test_labels_compare_with_the_users_own(shared_run, kaggle_folder, mnist, tmp_path, no_reports):
+    right = shared_run.predict(mnist["x_test"][:500])["label"] == mnist["y_test"][:500]
+    assert right.mean() == shared_run.scores["test"]["accuracy"]
+
+    run = dk.train(arch="mlp", data=kaggle_folder, epochs=2, reports_dir=tmp_path)
+    table = run.predictions
+    wrong = table[table["label"] != table["guess"]]
+    assert len(wrong) == run.scores["validation"]["errors"] > 0
+    scored = table.dropna()
+    for columns in (scored, table):
+        ax = dk.plots.label_counts(columns["label"], ax=Figure().subplots())
+        assert sum(bar.get_height() for bar in ax.patches) == len(scored)
+        ax = dk.plots.confusion_matrix(columns["label"], columns["guess"], ax=Figure().subplots())
+        assert [label.get_text() for label in ax.get_xticklabels()] == run.classes

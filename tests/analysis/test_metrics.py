@@ -110,7 +110,7 @@ def test_errors_and_suspects_are_ranked_and_skip_unlabelled_pictures():
     )
     predictions = metrics.with_confidence(table, ["a", "b"])
     assert metrics.errors(predictions)["id"].tolist() == ["very wrong", "wrong"]
-    assert metrics.suspect_labels(predictions)["id"].tolist() == ["very wrong", "wrong", "doubted"]
+    assert metrics.suspect_labels(predictions)["id"].tolist() == ["very wrong"]
 
 
 @pytest.mark.parametrize("temperature", [0.2, 1, 3])

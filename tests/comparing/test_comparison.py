@@ -215,5 +215,6 @@ def test_an_ensembles_card_counts_parameters_as_the_ranking_does(variant):
     record = run.record
     total = 3 * record["parameters"]
     run.folder.write_record(record | {"members": record["members"] * 3, "total_parameters": total})
-    assert f">{total:,}<" in summary(Results(run.record, run.history, run.predictions)).html
+    results = Results(run.record, run.history, run.folder.predictions)
+    assert f">{total:,}<" in summary(results, run.path).html
     assert dk.compare([run, variant("b")]).table["parameters"].max() == total

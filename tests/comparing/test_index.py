@@ -33,7 +33,7 @@ def test_every_run_is_listed_and_sorts(variant, visit):  # noqa: F811
     assert column(2) == ["running", "done", "done", *["unreadable"] * 4]
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.get_by_role("button", name="Test").click()
-    assert column(3)[:3] == ["8.00%", "99.80%", "–"]
+    assert column(3)[:3] == ["99.80%", "8.00%", "–"]
     page.get_by_role("link", name="good").click()
     assert page.title() == "shared"
 

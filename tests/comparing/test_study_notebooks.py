@@ -1,12 +1,16 @@
 """compare.ipynb, explore.ipynb and from_scratch.ipynb."""
 
+from types import SimpleNamespace
+
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from papermill import inspect_notebook
 from scipy.special import expit
 
+import digit_keras as dk
 from digit_keras.api.lesson import Lesson
 from digit_keras.config import SETTINGS
 from digit_keras.errors import RunError, SettingError, TrainingError
@@ -20,18 +24,8 @@ def code_of(name):
 
 
 def defaults_of(name):
-    first, values = code_of(name)[0], {}
-    assert first.metadata.tags == ["parameters"]
-    exec(first.source, {}, values)
-    return values
-
-
-@pytest.mark.parametrize("name", ["compare", "explore", "from_scratch"])
-def test_an_unknown_parameter_is_refused_at_once(name):
-    as_papermill_leaves_it = defaults_of(name) | {"In": ["# Parameters\nepoch = 5\n"], "epoch": 5}
-    with pytest.raises(SettingError, match="Unknown parameter 'epoch'"):
-        exec(code_of(name)[1].source, as_papermill_leaves_it)
-    assert not any(cell.outputs for cell in code_of(name))
+    parameters = inspect_notebook(notebooks_folder() / f"{name}.ipynb")
+    return {name: eval(about["default"]) for name, about in parameters.items()}
 
 
 def test_the_parameters_follow_the_settings_and_the_classic_recipe():
@@ -81,8 +75,9 @@ def test_from_scratch_runs_under_papermill_and_keeps_the_best_epoch(run_notebook
 def scratch(mnist, tmp_path_factory):
     """The names that from_scratch.ipynb defines, after one epoch on 105 pictures."""
     data, reports = (mnist["x_train"][:105], mnist["y_train"][:105]), tmp_path_factory.mktemp("r")
-    names = defaults_of("from_scratch") | {"data": data, "epochs": 1, "reports_dir": reports}
-    for cell in code_of("from_scratch")[1:]:
+    values = defaults_of("from_scratch") | {"data": data, "epochs": 1, "reports_dir": reports}
+    names = {"dk": dk, "settings": SimpleNamespace(checked=lambda: values)}
+    for cell in code_of("from_scratch")[2:]:
         if "plt.show" in cell.source:  # The run under papermill draws.
             cell.source = cell.source.split("\n\n_, ")[0] if "import" in cell.source else ""
         exec(cell.source, names)

@@ -41,7 +41,7 @@ class Lab:
     def assert_legible(self):
         for theme, width in [("Light", 1280), ("Dark", 1280), ("Dark", 560)]:
             self.do("apputils:change-theme", theme=f"JupyterLab {theme}")
-            self.page.wait_for_selector(f"body[data-jp-theme-name$={theme}]")
+            self.page.wait_for_selector(f"body[data-jp-theme-name$={theme}]", state="attached")
             self.page.set_viewport_size({"width": width, "height": 800})
             self.page.wait_for_function("document.querySelector('.dk').offsetWidth < innerWidth")
             assert legibility_faults(self.page) == [], (theme, width)
@@ -66,7 +66,7 @@ def lab(browser, tmp_path_factory, kaggle_folder):  # noqa: F811
                 time.sleep(0.1)
             about = json.loads((home / found[0].name.replace("-open.html", ".json")).read_bytes())
             page = browser.new_page()
-            page.set_default_timeout(180_000)
+            page.set_default_timeout(60_000)
             yield Lab(page, folder, about)
             page.close()
         finally:
@@ -78,7 +78,7 @@ def test_the_kaggle_notebook_runs_and_is_legible_in_each_theme(lab, mnist):
     lab.open("kernel/train.ipynb")
     lab.do("notebook:run-all-cells")
     assert lab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
-    assert lab.page.locator(".dk").count() == 13 == lab.page.locator(".jp-OutputArea style").count()
+    assert lab.page.locator(".jp-OutputArea style + .dk").count() == 13
     submission = pd.read_csv(lab.folder / "kaggle/working/submission.csv")
     assert (submission["Label"] == mnist["y_test"][:300]).mean() > 0.9
     lab.assert_legible()
@@ -96,10 +96,6 @@ def test_results_are_legible_in_a_notebook_that_is_not_trusted(lab, shared_run, 
     lab.open("out.ipynb")
     lab.page.wait_for_function(f"document.querySelectorAll('.dk').length == {len(sections)}")
     assert lab.page.locator(".jp-OutputArea style").count() == 0
-    assert (
-        len(
-            lab.page.locator(".dk:has-text('Most confident') .tile").first.inner_text().splitlines()
-        )
-        == 3
-    )
+    caption = lab.page.locator(".dk:has-text('Most confident') .tile").first.inner_text()
+    assert len(caption.splitlines()) == 3
     lab.assert_legible()

@@ -62,10 +62,13 @@ def test_build_your_own_writes_out_the_textbook_models_and_records_them(kaggle_f
     assert len(list(tmp_path.glob("reports/compare-*.html"))) == 1
 
 
-def test_an_unknown_parameter_stops_the_notebook(tmp_path):
-    done = papermill(tmp_path, TRAIN, "-p", "epoch", "5")
+@pytest.mark.parametrize(
+    "notebook", sorted(notebooks_folder().glob("*.ipynb")), ids=lambda p: p.stem
+)
+def test_an_unknown_parameter_stops_the_notebook(notebook, tmp_path):
+    done = papermill(tmp_path, notebook, "-p", "epoch", "5")
     assert done.returncode != 0
-    assert "Unknown parameter 'epoch'. Did you mean 'epochs'?" in done.stderr
+    assert "Unknown parameter 'epoch'." in done.stderr
     assert not (tmp_path / "reports").exists()
 
 

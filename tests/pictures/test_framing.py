@@ -213,6 +213,6 @@ def test_a_whole_number_is_one_symbol_and_bare_paper_is_none():
     st.sampled_from([frame, frame_whole]),
 )
 def test_any_picture_gives_a_full_stroke_or_is_blank(patches, size, method):
-    pixels, note = method(Image.fromarray(patches).resize(size, Image.Resampling.NEAREST))
+    pixels, note, _ = method(Image.fromarray(patches).resize(size, Image.Resampling.NEAREST))
     assert pixels.shape == (28, 28)
     assert pixels.max() == (0 if note == BLANK else 255)

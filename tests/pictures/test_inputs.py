@@ -137,6 +137,12 @@ def test_mixed_inputs_keep_their_order_ids_and_originals(tmp_path, digits):
     assert (inputs.thumbnail(7).size, inputs.thumbnail(7).mode) == ((84, 70), "RGB")
 
 
+def test_a_small_digit_on_a_large_page_can_be_seen_in_its_thumbnail():
+    thumbnail = read_inputs(write(page((2000, 1500)), at=(0.8, 0.2), pen=8)).thumbnail(0)
+    rows = np.flatnonzero((np.asarray(thumbnail.convert("L")) < 128).any(axis=1))
+    assert 20 < np.ptp(rows) < thumbnail.height - 4
+
+
 def test_a_column_of_paths(folder):
     paths = pd.Series([str(folder / "b/9.JPG"), str(folder / "a/1.png")])
     assert list(read_inputs(paths).pictures.ids) == list(paths)

@@ -58,7 +58,8 @@ def test_a_table_is_stacked_only_where_it_must_be(reports, visit):  # noqa: F811
 def test_the_check_notices_a_table_that_is_cut_off(tmp_path, visit):  # noqa: F811
     table = Table(pd.DataFrame([range(10**9, 10**9 + 9)]))
     write_page(path := tmp_path / "page.html", "Wide", [Section("wide", "Wide", [table])])
-    assert legibility_faults(page := visit(path, 360)) == []
+    page = visit(path, 360)
+    assert legibility_faults(page) == []
     page.evaluate("document.querySelector('.fit').style = '--least: 20'")
     assert any(fault.startswith("outside") for fault in legibility_faults(page))
 

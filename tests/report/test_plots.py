@@ -11,6 +11,8 @@ NAMES = ["$\\frac{$", "_<b>\x00", "c"]
 RNG = np.random.default_rng(0)
 PICTURES = RNG.integers(0, 256, (3, 28, 28))
 
+RUNS = pd.DataFrame({"run": NAMES, "accuracy": 1.0, "low": 0.9, "high": 1.0, "seconds": 2})
+
 
 @pytest.fixture
 def ax():
@@ -22,10 +24,13 @@ def legend(ax):
 
 
 EXAMPLES = {
+    "accuracy_against": (RUNS, "seconds"),
+    "accuracy_bars": (RUNS,),
     "confusion_matrix": (NAMES, NAMES[::-1]),
     "coverage": ([1.0], [True]),
     "feature_map": (RNG.random((3, 2)), NAMES, [True, False, False]),
     "label_counts": ({NAMES[0]: NAMES, "test": NAMES[:1]},),
+    "overlaid_curves": ({NAMES[1]: pd.DataFrame({"epoch": [1], "loss": [1.0]})},),
     "picture_grid": (PICTURES[..., None], NAMES),
     "reliability": ([0.001, 1.0], [True, False]),
     "robustness": (pd.DataFrame({"distortion": NAMES, "accuracy": 1.0}),),

@@ -5,10 +5,11 @@ import shutil
 import subprocess
 import sys
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from browser import browser, visit  # noqa: F401
+from browser import assert_legible_at_every_width, browser, visit  # noqa: F401
 from made_runs import LABELS, PIXELS, make_run
 from PIL import Image
 
@@ -17,6 +18,7 @@ from digit_keras.errors import RunError
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.run_report import sections, write_run_report
 from digit_keras.report.run_sections.record import command
+from digit_keras.report.run_sections.summary import most_confused_pair
 
 # ruff: noqa: F811
 
@@ -61,9 +63,9 @@ def runs(tmp_path_factory):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_the_page_is_whole_small_and_fits_a_phone(name, runs, visit):
-    page = visit(runs[name].report_path, width=360)
+    assert_legible_at_every_width(visit, runs[name].report_path)
+    page = visit(runs[name].report_path)
     assert runs[name].report_path.stat().st_size < 2_000_000
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate("[...document.images].every(image => image.alt && image.naturalWidth)")
     targets = page.eval_on_selector_all("nav a", "links => links.map(a => a.hash.slice(1))")
     assert targets == page.eval_on_selector_all("section", "all => all.map(s => s.id)")
@@ -80,7 +82,7 @@ def test_the_surest_error_comes_first_with_its_own_picture_and_number(runs, visi
     table = runs["digits"].predictions.query("split == 'test' and label != guess")
     surest = table.loc[table.filter(like="p_").max(axis=1).idxmax()]
     tile = visit(runs["digits"].report_path).locator("#errors .tile").first
-    reading, _, place = tile.locator("span").all_inner_texts()
+    reading, _, place = tile.locator("div").all_inner_texts()
     assert (reading, place) == (f"{surest.label} → {surest.guess}", f"#{surest.id}")
     png = base64.b64decode(tile.locator("img").get_attribute("src").split(",")[1])
     np.testing.assert_array_equal(Image.open(io.BytesIO(png)), PIXELS[int(surest.id) - 1])
@@ -138,7 +140,8 @@ def test_redrawing_gives_the_same_page_without_keras(runs, tmp_path):
         "assert not {'keras', 'tensorflow', 'seaborn'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", script, copy.path], check=True)
-    assert copy.report_path.read_bytes() == runs["digits"].report_path.read_bytes()
+    before, after = (each.report_path.read_text("utf-8") for each in (runs["digits"], copy))
+    assert after == before.replace(str(runs["digits"].path), str(copy.path))
 
 
 def test_an_unfinished_run_gets_a_clear_error(shared_run, tmp_path):
@@ -158,10 +161,32 @@ def test_the_command_is_quoted_for_the_shell():
 @pytest.mark.parametrize(
     ("config", "fingerprint", "expected"),
     [
-        ({"arch": "mine", "data": "a.csv"}, "abc", "digit_keras.train(arch=mine, data='a.csv')"),
-        ({"arch": "big", "data": "<tuple>"}, None, "digit_keras.train(arch='big', data=data)"),
+        ({"arch": "mine", "data": "a.csv"}, "abc", "dk.train(arch=mine, data='a.csv')"),
+        ({"arch": "big", "data": "<tuple>"}, None, "dk.train(arch='big', data=data)"),
         ({"arch": "mine", "start_from": "a"}, None, "digit-keras train --start-from a"),
     ],
 )
 def test_the_command_leaves_out_what_a_shell_cannot_give(config, fingerprint, expected):
-    assert command({"config": config, "arch_fingerprint": fingerprint}) == expected
+    printed = command({"config": config, "arch_fingerprint": fingerprint})
+    assert printed.removeprefix("import digit_keras as dk\n") == expected
+
+
+def test_the_repeat_command_runs_as_printed(shared_run, visit, tmp_path):
+    program, *words = shlex.split(visit(shared_run.folder.report_path).inner_text("#record pre"))
+    assert program == "digit-keras"
+    subprocess.run([sys.executable, "-m", "digit_keras", *words], cwd=tmp_path, check=True)
+    [again] = tmp_path.glob("reports/*/predictions.csv")
+    assert again.read_bytes() == (shared_run.path / "predictions.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("mistakes", "expected"),
+    [
+        ("ab ab ba", "Most often confused: a read as b (2 times)."),
+        ("ab ab ca ca bc", "Most often confused: a read as b, c read as a (2 times each)."),
+        ("ab ba ca cb", "No mistake was made twice."),
+    ],
+)
+def test_a_tie_for_the_commonest_mistake_names_each(mistakes, expected):
+    confusion = metrics.confusion(*zip(*mistakes.split(), strict=True), [*"abc"])
+    assert most_confused_pair(SimpleNamespace(confusion=confusion, reads_numbers=False)) == expected

@@ -33,7 +33,7 @@ def test_answers_keep_the_order_and_an_unreadable_file_is_named(shared_run, phot
     assert list(table) == ["id", "label", "confidence", "note"]
     assert table["note"].tolist() == ["", "blank", ""]
     assert table["id"].tolist() == ["=seven.png", "blank.png", "two.png"]
-    assert table["label"].tolist() == ["7", "", "2"]
+    assert table["label"].tolist() == [7, "", 2]
     assert table["confidence"].isna().tolist() == [False, True, False]
 
 
@@ -123,9 +123,9 @@ def test_the_page_shows_each_picture_and_names_as_text(shared_run, photos, visit
     predict(shared_run, photos, hostile).write_report("page.html")
     page = visit(Path("page.html").resolve(), width=400)
     lines = [tile.splitlines() for tile in page.locator(".tile").all_inner_texts()]
-    assert lines[::2] == [[name] for name in [*photos[:3], hostile]]
-    assert [len(answers) for answers in lines[1::2]] == [3, 3, 1, 3]
-    assert lines[1][0].startswith("7: ") and lines[5] == ["blank"]
+    answers = {original[-1]: seen for original, seen in zip(lines[::2], lines[1::2], strict=True)}
+    assert [len(answers[name]) for name in [*photos[:3], hostile]] == [3, 3, 1, 3]
+    assert answers[photos[0]][0].startswith("7: ") and answers["blank.png"] == ["blank"]
     assert "broken.png" in page.inner_text("#summary")
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
@@ -185,7 +185,7 @@ def test_the_notebook_saves_the_answers_and_then_fails_on_a_broken_file(shared_r
 
 def test_columns_of_paths_and_labelled_pairs(shared_run, photos, mnist):
     for paths in (pd.Series(photos[:2]), np.array(photos[:2]), tuple(photos[:2])):
-        assert shared_run.predict(paths)["label"].tolist() == ["7", "2"]
+        assert shared_run.predict(paths)["label"].tolist() == [7, 2]
     pixels, labels = mnist["x_test"][:784], mnist["y_test"][:784]
     alone = shared_run.predict(pixels)
     for pair in [(pixels, labels), (pixels.reshape(784, 784), np.eye(10)[labels])]:

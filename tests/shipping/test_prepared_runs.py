@@ -55,7 +55,7 @@ def test_every_way_in_gives_the_runs_own_predictions(trained, tmp_path):
 
 def test_photos_are_still_read(trained, mnist):
     photos = resized(255 - mnist["x_test"][:50], 90, 90)
-    assert np.mean(trained[0].predict(photos)["label"] == mnist["y_test"][:50].astype(str)) > 0.8
+    assert np.mean(trained[0].predict(photos)["label"] == mnist["y_test"][:50]) > 0.8
 
 
 def test_the_report_says_how_pictures_are_taken(trained):

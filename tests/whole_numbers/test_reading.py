@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from browser import browser, visit  # noqa: F401
+from browser import assert_legible_at_every_width, browser, visit  # noqa: F401
 from PIL import Image
 from sheets import amounts
 
@@ -92,7 +92,7 @@ def test_its_pages_fit_a_phone(reader, pen, tmp_path, visit):  # noqa: F811
         dk.compare([reader, twin], out=tmp_path / "both.html").path,
     ]
     for path in pages:
-        assert visit(path, 360).evaluate("document.documentElement.scrollWidth") == 360
+        assert_legible_at_every_width(visit, path)
 
 
 def test_a_blend_is_refused_with_the_reason(reader):
