@@ -42,7 +42,9 @@ def accuracy_against(table: pd.DataFrame, cost: str, *, ax: Axes | None = None) 
     ax.xaxis.set_major_formatter(EngFormatter(sep="") if high > 1000 else "{x:g}")
     ax.minorticks_off()
     percent_ticks(ax.yaxis)
-    _legend(ax)
+    bottom, top = ax.get_ylim()  # The legend gets a band of its own, or it may hide a run.
+    ax.set_ylim(top - (top - bottom) / (0.95 - 0.08 * min(len(table), MAX_NAMED)), top)
+    _legend(ax, "lower right")
     return ax
 
 
@@ -77,5 +79,5 @@ def _style(place: int, name: str) -> dict[str, Any]:
     return {"color": PALETTE[place], "marker": MARKERS[place], "label": label, "zorder": 3}
 
 
-def _legend(ax: Axes) -> None:
-    ax.legend(loc="best", frameon=True, handlelength=1.2, handletextpad=0.2)
+def _legend(ax: Axes, place: Any = "best") -> None:
+    ax.legend(loc=place, frameon=True, handlelength=1.2, handletextpad=0.2)

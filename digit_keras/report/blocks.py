@@ -20,6 +20,7 @@ from digit_keras.report.tables import Table as Table
 
 _TILE, _SMALL_TILE, _TILE_IN_TABLE = 74, 42, 56
 _LINE_ZOOM = 1.5
+_WORD = '{}<span style="display:inline-block">{}</span>'
 
 
 class Block(Protocol):
@@ -44,7 +45,7 @@ class Code:
 
     def __html__(self) -> Markup:
         # Each word is a box, or a browser would break the line inside "--option".
-        words = each("{}<span>{}</span>", re.findall(r"(\s*)(\S+)", self.text))
+        words = each(_WORD, re.findall(r"(\s*)(\S+)", self.text))
         return Markup('<pre style="white-space:pre-wrap"><code>{}</code></pre>').format(words)
 
 

@@ -1,4 +1,7 @@
-"""A table that fits its page: where its columns would not, each row becomes a stack."""
+"""A table that fits its page: where its columns would not, each row becomes a stack.
+
+An untrusted notebook drops the style sheet. There each row wraps instead, by `style` attributes.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -15,6 +18,12 @@ _CHARACTER, _BOLD_CHARACTER, _PADDING, _PICTURE = 9, 10, 14, 56
 _LONGEST_WORD = 14
 """A cell with a longer word may break it anywhere."""
 _ROWS_OPEN = 40
+_ROW = '<tr style="display:flex;flex-wrap:wrap">{}</tr>'
+
+
+class _Cell(NamedTuple):
+    attributes: Markup
+    content: object
 
 
 class _Column(NamedTuple):
@@ -47,14 +56,16 @@ class Table:
         columns = [self._column(name, values) for name, values in shown.items()]
         rows = zip(*(column.cells for column in columns), strict=True)
         head, *body = (Markup().join(row) for row in rows)
+        least = sum(column.least_width for column in columns)
         table = Markup(
-            '<div class="fit" style="--least:{}"><table{}><thead><tr>{}</tr></thead>'
-            "<tbody>{}</tbody></table></div>"
+            '<div class="fit" style="--least:{}"><table style="{}"{}>'
+            "<thead>{}</thead><tbody>{}</tbody></table></div>"
         ).format(
-            sum(column.least_width for column in columns),
+            least,
+            f"width:100%;max-width:{least * 3 // 2}px;overflow-wrap:break-word",
             Markup(" data-sortable") if self.sortable else "",
-            head,
-            each("<tr>{}</tr>", zip(body)),
+            each(_ROW, [[head]]),
+            each(_ROW, zip(body)),
         )
         is_long = len(shown) > _ROWS_OPEN and bool(self.caption) and not self.sortable
         return captioned(table, caption, self.folded or is_long)
@@ -63,43 +74,45 @@ class Table:
         if is_number := values.dtype.kind in "iuf":
             cells, widths = self._numbers(name, values)
         else:
-            cells, widths = _texts(name, values)
-        heading = Markup('<th scope="col" class="{}"{}>{}</th>').format(
+            cells, widths = _texts(values)
+        of_heading = _BOLD_CHARACTER * min(_longest_word(name), _LONGEST_WORD)
+        width = max([of_heading, *widths])
+        style = f"width:{width}px;flex-grow:1"
+        heading = Markup('<th scope="col" class="{}" style="{}"{}>{}</th>').format(
             "number" * is_number + " long" * (_longest_word(name) > _LONGEST_WORD),
+            style,
             Markup(" data-highest-first") if name in self.highest_first else "",
             name,
         )
-        width = _BOLD_CHARACTER * min(_longest_word(name), _LONGEST_WORD)
-        return _Column([heading, *cells], max([width, *widths]) + _PADDING)
+        cell = Markup('<td data-label="{}" style="{}" {}>{}</td>')
+        return _Column([heading, *(cell.format(name, style, *c) for c in cells)], width + _PADDING)
 
-    def _numbers(self, name: Any, values: pd.Series) -> tuple[list[Markup], list[int]]:
+    def _numbers(self, name: Any, values: pd.Series) -> tuple[list[_Cell], list[int]]:
         style = self.formats.get(name, ".4g" if values.dtype.kind == "f" else ",")
         largest, cells, widths = values.max(), [], []
         for value in values:
             if pd.isna(value):
-                cells.append(Markup('<td class="number" data-label="{}">–</td>').format(name))
+                cells.append(_Cell(Markup('class="number"'), "–"))
                 continue
             text = style(value) if callable(style) else format(value, style)
             widths.append(_CHARACTER * len(text) + 4)
             if name in self.bars and largest > 0:
                 bar = Markup('<span class="bar" style="--share:{:.1%}">{}</span>')
                 text = bar.format(value / largest, text)
-            cell = Markup('<td class="number" data-label="{}" data-value="{}">{}</td>')
-            cells.append(cell.format(name, value, text))
+            cells.append(_Cell(Markup('class="number" data-value="{}"').format(value), text))
         return cells, widths
 
 
-def _texts(name: Any, values: pd.Series) -> tuple[list[Markup], list[int]]:
+def _texts(values: pd.Series) -> tuple[list[_Cell], list[int]]:
     contents = values.astype(object).fillna("").tolist()
     texts = [str(getattr(each, "text", each)) for each in contents if not hasattr(each, "pixels")]
     longest = max(map(_longest_word, texts), default=0)
     # No-break spaces join what is to stay whole, such as an interval.
     is_long = longest > _LONGEST_WORD * (2 if any("\u00a0" in text for text in texts) else 1)
     kind = "long" if is_long else "wide" if any(len(text) > 10 for text in texts) else ""
-    cells = [
-        Markup('<td class="{}" data-label="{}">{}</td>').format(kind, name, c) for c in contents
-    ]
+    attributes = Markup('class="{}"').format(kind)
     width = _CHARACTER * (_LONGEST_WORD if is_long else longest)
+    cells = [_Cell(attributes, content) for content in contents]
     return cells, [width, _PICTURE * (len(texts) < len(contents))]
 
 
