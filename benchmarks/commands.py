@@ -10,7 +10,7 @@ import digit_keras as dk
 from benchmarks import datasets
 from benchmarks.contenders import Contender, python_process
 from benchmarks.turns import in_turns, markdown
-from digit_keras.notebook import notebooks_folder
+from digit_keras.notebook_files import notebooks_folder
 
 _SIZES = {"small": (500, 100), "large": (42_000, 28_000)}
 _INTERFACES = ("papermill", "Command line", "Python")

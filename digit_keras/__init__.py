@@ -62,11 +62,7 @@ _HOMES = _KERAS_PARTS | {
     "train": "api.training",
 }
 __all__ = sorted(_HOMES)
-__getattr__ = lazy_names(__name__, _HOMES, with_keras=_KERAS_PARTS)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_names(__name__, _HOMES, with_keras=_KERAS_PARTS)
 
 
 configure_backends()

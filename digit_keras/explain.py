@@ -10,4 +10,6 @@ if TYPE_CHECKING:
     from digit_keras.engine.inside import look_inside
 
 __all__ = ["flatten_to_map", "look_inside", "occlusion", "robustness"]
-__getattr__ = lazy_names(__name__, {"look_inside": "engine.inside"}, with_keras=["look_inside"])
+__getattr__, __dir__ = lazy_names(
+    __name__, {"look_inside": "engine.inside"}, with_keras=["look_inside"]
+)

@@ -1,9 +1,8 @@
-"""Writing a file so that it appears whole or not at all, and telling the user of files."""
+"""Writing a file so that it appears whole or not at all."""
 
 import os
-import sys
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,20 +27,3 @@ def write_text(path: Path, text: str) -> None:
     """Write `text` as UTF-8, whole or not at all."""
     with whole_file(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
-
-
-def printable(name: object) -> str:
-    """`name` as valid Unicode, which a file's name need not be."""
-    return str(name).encode(errors="backslashreplace").decode()
-
-
-def some_of(names: Sequence[object]) -> str:
-    """The first few names, and how many more there are."""
-    shown = ", ".join(map(printable, names[:4]))
-    return f"{shown} and {len(names) - 4:,} more" if len(names) > 4 else shown
-
-
-def tell(notes: Iterable[str]) -> None:
-    """Say on the console what the user should know of how their input was taken."""
-    for note in notes:
-        print(f"Note: {printable(note)}", file=sys.stderr)

@@ -16,7 +16,7 @@ from typing import Any
 from digit_keras.environment import kaggle_root, on_kaggle
 from digit_keras.errors import RunError, SettingError, unknown
 from digit_keras.files import whole_file, write_text
-from digit_keras.notebook import notebooks_folder
+from digit_keras.notebook_files import notebooks_folder
 from digit_keras.records.outputs import is_replaceable, remember
 
 Json = dict[str, Any]

@@ -12,8 +12,8 @@ from digit_keras.status import status
 
 def lazy_names(
     owner: str, homes: Mapping[str, str], with_keras: Collection[str] = ()
-) -> Callable[[str], Any]:
-    """A module's `__getattr__`. `homes` has each name's module, which may be that name itself."""
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A module's `__getattr__` and `__dir__`. `homes` has each name's module, perhaps itself."""
 
     def find(name: str) -> Any:
         if name not in homes:
@@ -25,4 +25,4 @@ def lazy_names(
             module = import_module(home)
         return module if name == homes[name] else getattr(module, name)
 
-    return find
+    return find, lambda: sys.modules[owner].__all__

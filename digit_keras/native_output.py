@@ -31,15 +31,15 @@ for line in sys.stdin.buffer:
 def routine_lines_hidden() -> Iterator[None]:
     """The filter is a process of its own, so it passes on the last words of one that aborts."""
     command = [sys.executable, "-I", "-S", "-c", _FILTER, _ROUTINE]
-    sieve = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
-    assert sieve.stdin
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+    assert process.stdin
     saved = os.dup(2)
     try:
-        with sieve.stdin as pipe:
+        with process.stdin as pipe:
             os.dup2(pipe.fileno(), 2)
         yield
     finally:
         os.dup2(saved, 2)
         os.close(saved)
         with suppress(subprocess.TimeoutExpired):  # a child that began meanwhile keeps it open
-            sieve.wait(2)
+            process.wait(2)

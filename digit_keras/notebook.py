@@ -1,22 +1,27 @@
-"""What the notebooks need: their settings, the steps that they leave to the package, and copies."""
+"""What the notebooks need: their settings, and the steps that they leave to the package."""
 
 import ast
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from digit_keras.config import SETTINGS
-from digit_keras.errors import RunError, SettingError, unknown
-from digit_keras.files import tell, write_text
+from digit_keras.environment import load_keras
+from digit_keras.errors import SettingError, unknown
 from digit_keras.lazy import lazy_names
+from digit_keras.messages import print_notes
 from digit_keras.status import notebook_shell
 
 if TYPE_CHECKING:
-    from digit_keras.api.lesson import Lesson as Lesson
-    from digit_keras.api.predicting import predict_and_save as predict_and_save
+    from digit_keras.api.lesson import Lesson
+    from digit_keras.api.predicting import predict_and_save
 
-__getattr__ = lazy_names(__name__, {"Lesson": "api.lesson", "predict_and_save": "api.predicting"})
+__all__ = ["SETTINGS", "Lesson", "Settings", "load_keras", "parameters", "predict_and_save"]
+__getattr__, __dir__ = lazy_names(
+    __name__, {"Lesson": "api.lesson", "predict_and_save": "api.predicting"}
+)
 
 _PAPERMILLS_HEADING = "# Parameters\n"
 _PAPERMILLS_OWN = ("PAPERMILL_INPUT_PATH", "PAPERMILL_OUTPUT_PATH")
@@ -85,7 +90,7 @@ class Settings:
                     f"{name} has changed since the settings' cell ran. Run it again."
                 )
         values = {name: assigned[name] for name in self._names if assigned.get(name) is not None}
-        tell(
+        print_notes(
             f"The variable {name} was set outside the settings' cell, so it is not a setting."
             for name in self._names
             if name in assigned and variables.get(name, assigned[name]) is not assigned[name]
@@ -106,7 +111,9 @@ def parameters(namespace: Mapping[str, Any], names: Collection[str] = SETTINGS) 
         if _is_papermills(cell) and not _names_in(before)[0].isdisjoint(names):
             injected = {line.targets[0].id: line.value for line in _assignments(cell)}
     _refuse_unknown(injected, names)
-    values |= {name: ast.literal_eval(injected[name]) for name in injected.keys() & names}
+    for name in injected.keys() & names:
+        with suppress(ValueError):  # papermill writes only literals, so this cell is the user's
+            values[name] = ast.literal_eval(injected[name])
     return _with_numbers_noted({name: v for name, v in values.items() if v is not None})
 
 
@@ -145,30 +152,9 @@ def _refuse_unknown(assigned: Collection[str], names: Collection[str]) -> None:
 
 
 def _with_numbers_noted(values: dict[str, Any]) -> dict[str, Any]:
-    tell(
+    print_notes(
         f"{name} is the number {value}. papermill's -p reads 007 as 7; -r keeps the text."
         for name, value in values.items()
         if name in _TEXTS and type(value) in (int, float)
     )
     return values
-
-
-def notebooks_folder() -> Path:
-    """A wheel has the notebooks inside the package, and a checkout has them beside it."""
-    package = Path(__file__).parent
-    return inside if (inside := package / "notebooks").is_dir() else package.parent / "notebooks"
-
-
-def copy_notebooks(folder: str | Path) -> list[Path]:
-    """Copy the notebooks into `folder`, unless that would overwrite someone's changes."""
-    texts = {
-        Path(folder) / source.name: source.read_text(encoding="utf-8")
-        for source in sorted(notebooks_folder().glob("*.ipynb"))
-    }
-    for path, text in texts.items():
-        if path.exists() and path.read_bytes() != text.encode():
-            raise RunError(f"{path} exists and differs from ours. Move it, or name another folder.")
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for path, text in texts.items():
-        write_text(path, text)
-    return list(texts)

@@ -12,7 +12,7 @@ def notebook_shell() -> Any:
     return shell if hasattr(shell, "kernel") else None
 
 
-class Line:
+class StatusLine:
     """Text that changes in place, so that the notebook stores only the last."""
 
     def __init__(self) -> None:
@@ -25,21 +25,21 @@ class Line:
         self._handle.update({"text/plain": text}, raw=True)
 
 
-_line: Line | None = None
+_line: StatusLine | None = None
 _doing = [""]
 
 
-def take_line() -> Line:
+def take_line() -> StatusLine:
     """The cell's status line, for text that is to stay. A later status gets a new one."""
     global _line
     line, _line = _current_line(), None
     return line
 
 
-def _current_line() -> Line:
+def _current_line() -> StatusLine:
     global _line
     if _line is None or _line.cell != notebook_shell().execution_count:
-        _line = Line()
+        _line = StatusLine()
     return _line
 
 

@@ -13,7 +13,7 @@ from sheets import Pen, amounts
 
 from digit_keras.cli import main
 from digit_keras.config import SETTINGS
-from digit_keras.notebook import copy_notebooks
+from digit_keras.notebook_files import copy_notebooks
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

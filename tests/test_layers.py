@@ -8,43 +8,12 @@ import pytest
 import digit_keras
 
 PACKAGE = Path(digit_keras.__file__).parent
-FROM_THE_TOP = [
-    *(
-        "__main__",
-        "cli",
-        "kaggle",
-        "__init__",
-        "notebook",
-        "explain",
-        "api",
-        "report",
-        "plots",
-        "engine",
-    ),
-    *(
-        "numbers",
-        "network",
-        "input_pipeline",
-        "models",
-        "layers",
-        "optimizers",
-        "analysis",
-        "records",
-        "data",
-    ),
-    *(
-        "config",
-        "recipes",
-        "converters",
-        "lazy",
-        "environment",
-        "native_output",
-        "stopping",
-        "status",
-        "files",
-        "errors",
-    ),
-]
+LAYERS = """
+    __main__ cli kaggle __init__ notebook notebook_files explain api report plots engine
+    numbers network input_pipeline models layers optimizers analysis records data
+    config recipes converters lazy environment native_output stopping status files messages errors
+"""
+FROM_THE_TOP = LAYERS.split()
 WITH_KERAS = FROM_THE_TOP[FROM_THE_TOP.index("engine") : FROM_THE_TOP.index("analysis")]
 FRAMEWORKS = {"keras", "tensorflow", "jax", "torch"}
 

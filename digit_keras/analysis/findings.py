@@ -70,7 +70,10 @@ def _why_chance(run: Results) -> str:
         return (
             f"Yet it reads {run.scores['validation']['accuracy']:.2%} in validation. {_CHECK_TEST}"
         )
-    if run.history.get("accuracy", pd.Series()).max() > midway:
+    learnt = run.history.get("accuracy", pd.Series()).max()
+    if pd.isna(learnt):
+        return "Check that the labels belong to their pictures, and how the model was trained."
+    if learnt > midway:
         return (
             "It did learn its training pictures, but by heart. Check that the labels belong to "
             "their pictures, or add pictures."

@@ -14,9 +14,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.typing import DataFrameGroupBy
 
+from digit_keras.data.locations.naming import natural_key
 from digit_keras.records.schema import Manifest, Score
 
 _CALIBRATION_BINS = 15
+_MOST_SUSPECTS = 30
 SUSPECT_BELOW = 0.2
 
 
@@ -116,7 +118,7 @@ def _encode(
 ) -> tuple[pd.Index, np.ndarray, np.ndarray]:
     """The classes, and both arrays as indices into them. scikit-learn would drop a stray label."""
     labels, guesses = np.asarray(labels), np.asarray(guesses)
-    names = pd.Index(np.union1d(labels, guesses) if classes is None else classes)
+    names = pd.Index(_classes_among(labels, guesses) if classes is None else classes)
     # By their text, so that the label 7 is of the class "7".
     true, predicted = (
         pd.Index(_texts(names.to_numpy())).get_indexer(_texts(each)) for each in (labels, guesses)
@@ -124,6 +126,12 @@ def _encode(
     if unknown := {*labels[true < 0].tolist(), *guesses[predicted < 0].tolist()}:
         raise ValueError(f"{unknown.pop()!r} is not among the classes {names.tolist()}.")
     return names, true, predicted
+
+
+def _classes_among(labels: np.ndarray, guesses: np.ndarray) -> np.ndarray | list[str]:
+    if labels.dtype.kind in "biuf" and guesses.dtype.kind in "biuf":
+        return np.union1d(labels, guesses)
+    return sorted({*_texts(labels).tolist(), *_texts(guesses).tolist()}, key=natural_key)
 
 
 def _texts(values: np.ndarray) -> np.ndarray:
@@ -180,10 +188,10 @@ def errors(predictions: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def suspect_labels(predictions: pd.DataFrame, count: int = 30) -> pd.DataFrame:
+def suspect_labels(predictions: pd.DataFrame) -> pd.DataFrame:
     """Misread pictures whose labels the model all but rules out, least likely first."""
     doubted = predictions["wrong"] & (predictions["label_probability"] < SUSPECT_BELOW)
-    return predictions[doubted].nsmallest(count, "label_probability")
+    return predictions[doubted].nsmallest(_MOST_SUSPECTS, "label_probability")
 
 
 def history_points(history: pd.DataFrame | Mapping[str, Any]) -> DataFrameGroupBy:

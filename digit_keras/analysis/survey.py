@@ -130,6 +130,7 @@ class Survey:
 
     @property
     def outliers(self) -> pd.DataFrame:
+        """The training pictures that are far from their class's usual shapes, oddest first."""
         return self.by_outlier_score[self.by_outlier_score["oddness"] > OUTLIER_THRESHOLD]
 
     @property

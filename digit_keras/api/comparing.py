@@ -14,11 +14,12 @@ from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
 from digit_keras.api.arguments import AnyPath, comma_separated, one_or_many
 from digit_keras.api.finding import find_runs
+from digit_keras.api.run import Run
 from digit_keras.api.showing import Page
 from digit_keras.api.training import train_together
 from digit_keras.config import Config
 from digit_keras.errors import SettingError, TrainingError
-from digit_keras.files import some_of
+from digit_keras.messages import some_of
 from digit_keras.records.destinations import PAGE_TITLES, group_name, page_path
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.comparison_report import comparison_sections
@@ -58,7 +59,13 @@ class Comparison(Page):
         super().__init__(path, title, [*leading, *sections], subtitle, reports)
 
     @property
+    def leader(self) -> Run:
+        """The run that ranks first; of several groups, in the first."""
+        return Run(self.folders[self.table["run"].iloc[0]].path)
+
+    @property
     def pairs(self) -> pd.DataFrame:
+        """McNemar's test of each two runs that were scored on the same pictures."""
         tables = [ranking.pairs for ranking in self.rankings]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 

@@ -19,7 +19,7 @@ from digit_keras.data.pictures import Pictures
 from digit_keras.data.readers.given import Source
 from digit_keras.data.sources import Dataset, check_labels, read_labelled
 from digit_keras.errors import DataError
-from digit_keras.files import tell
+from digit_keras.messages import print_notes
 from digit_keras.numbers import scoring
 from digit_keras.numbers.inputs import read_labelled_lines
 from digit_keras.numbers.lines import stacked
@@ -91,23 +91,23 @@ def evaluate(
     transpose: bool | None = None,
 ) -> Evaluation:
     path = None if out is None else page_path(out, run.path.parent, "evaluate")
-    told = Config(labels=labels, invert=invert, transpose=transpose)
+    overrides = Config(labels=labels, invert=invert, transpose=transpose)
     pictures = data.part("test") if isinstance(data, Dataset) else data
     if run.decoder or not isinstance(pictures, Pictures):
         read = read_labelled_lines if run.decoder else partial(read_labelled, classes=run.classes)
         pictures, notes = read(
             pictures,
             run.preparation,
-            labels=told.labels,
-            invert=told.invert,
-            transpose=told.transpose,
+            labels=overrides.labels,
+            invert=overrides.invert,
+            transpose=overrides.transpose,
         )
-        tell(notes)
+        print_notes(notes)
     if pictures.labels is None:
         raise DataError(f"{pictures.source} has no labels, so it cannot be scored. Use predict.")
     if not run.decoder:
         check_labels(pictures, run.classes, f"the run {run.name}")
-        if told.transpose is None:
+        if overrides.transpose is None:
             refuse_unless_upright(pictures, run)
     seen = were_seen(pictures.pixels, run.folder.arrays("seen"))
     if seen.all():

@@ -12,7 +12,7 @@ from digit_keras.api.showing import Page
 from digit_keras.config import Config
 from digit_keras.engine.plan import dataset_for, make_plan, split_for
 from digit_keras.errors import SettingError, TrainingError
-from digit_keras.files import tell
+from digit_keras.messages import print_notes
 from digit_keras.records.destinations import check_free, new_folder
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.records.schema import RunRecord
@@ -35,7 +35,7 @@ class Lesson:
         check_free(self.config.reports_dir, self.config.run_name)
         dataset = dataset_for(self.config)
         self._plan = plan = make_plan(self.config, dataset, split_for([self.config], dataset))
-        tell(plan.notes)
+        print_notes(plan.notes)
         if plan.recipe.epochs % 1:
             raise SettingError(f"Here epochs must be a whole number, but got {plan.recipe.epochs}.")
         if not len(plan.validation_rows):

@@ -25,7 +25,8 @@ from digit_keras.data.pictures import Pictures
 from digit_keras.data.preparing.orientation import refuse_transposed
 from digit_keras.data.readers.given import Source
 from digit_keras.errors import DataError, SettingError
-from digit_keras.files import printable, tell, write_text
+from digit_keras.files import write_text
+from digit_keras.messages import print_notes, printable
 from digit_keras.numbers.decoding import Decoder, Reading
 from digit_keras.numbers.inputs import LineInputs, read_lines
 from digit_keras.numbers.lines import trimmed
@@ -61,6 +62,7 @@ class Guesses:
         return [printable(failure) for failure in self.inputs.failures]
 
     def raise_failures(self) -> None:
+        """Raise an error that names each file that could not be read, if there is any."""
         if self.failures:
             raise DataError("\n".join(self.failures))
 
@@ -68,6 +70,7 @@ class Guesses:
         return csv_text(self.table)
 
     def write_csv(self, path: AnyPath, *, overwrite: bool = False) -> None:
+        """Write the table, in such a way that a spreadsheet takes its text as text."""
         write_text(destination := _destination(path, self._sources, overwrite), self.csv_text())
         remember(destination)
 
@@ -110,7 +113,7 @@ def predict(
 
     Keras starts only once there is a picture, and both places are known to be free.
     """
-    told = Config(invert=invert, transpose=transpose)
+    overrides = Config(invert=invert, transpose=transpose)
     given = inputs[0] if len(inputs) == 1 else iter(inputs)  # Two inputs are no (pixels, labels).
     named = [item for each in inputs for item in (each if isinstance(each, list) else [each])]
     sources = [*(Path(i).expanduser() for i in named if isinstance(i, str | PathLike)), run.path]
@@ -120,9 +123,9 @@ def predict(
     if len(set(places)) < len(places):
         raise SettingError(f"The table and the page cannot both go to {out}. Name two files.")
     if run.decoder:
-        guesses = Guesses(run, *_of_lines(run, run.decoder, given, told), sources)
+        guesses = Guesses(run, *_of_lines(run, run.decoder, given, overrides), sources)
     else:
-        guesses = Guesses(run, *_of_pictures(run, given, told), sources)
+        guesses = Guesses(run, *_of_pictures(run, given, overrides), sources)
     if out is not None:
         guesses.write_csv(out, overwrite=overwrite)
     if report is not None:
@@ -131,11 +134,13 @@ def predict(
 
 
 def _of_pictures(
-    run: Reader, given: Source, told: Config
+    run: Reader, given: Source, overrides: Config
 ) -> tuple[Inputs, pd.DataFrame, np.ndarray]:
-    read = read_inputs(given, run.preparation, invert=told.invert, transpose=told.transpose)
-    tell(read.notes)
-    if told.transpose is None:
+    read = read_inputs(
+        given, run.preparation, invert=overrides.invert, transpose=overrides.transpose
+    )
+    print_notes(read.notes)
+    if overrides.transpose is None:
         refuse_unless_upright(read.pictures, run)
     probabilities = run.of_prepared(read.pictures.pixels)
     labels = np.array(run.classes)[probabilities.argmax(axis=1)]
@@ -147,18 +152,18 @@ def _of_pictures(
 
 
 def _of_lines(
-    run: Reader, decoder: Decoder, given: Source, told: Config
+    run: Reader, decoder: Decoder, given: Source, overrides: Config
 ) -> tuple[LineInputs, pd.DataFrame, None]:
     batches: list[Future[list[Reading]]] = []
     with ThreadPoolExecutor(1) as beside:  # Finding keeps one core busy, and the network another.
         read = read_lines(
             given,
             run.preparation,
-            invert=told.invert,
-            transpose=told.transpose,
+            invert=overrides.invert,
+            transpose=overrides.transpose,
             on_lines=lambda x: batches.append(beside.submit(decoder.read, run.of_prepared, x)),
         )
-    tell(read.notes)
+    print_notes(read.notes)
     texts, probabilities, _ = zip(
         *(each for done in batches for each in done.result()), strict=True
     )

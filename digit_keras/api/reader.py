@@ -54,14 +54,14 @@ class Reader(ABC):
         return {}
 
     @property
-    def _classes_are_numbers(self) -> bool:
+    def _has_integer_classes(self) -> bool:
         return not self.decoder and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", c) for c in self.classes)
 
     def with_typed_labels(self, table: pd.DataFrame) -> pd.DataFrame:
         """`label` and `guess` as integers if the classes are. An unknown label is missing."""
-        kind = "Int64" if self._classes_are_numbers else "string"
+        kind = "Int64" if self._has_integer_classes else "string"
         labels = table["label"].astype("string").replace("", pd.NA).astype(kind)
-        guesses = table["guess"].astype("int64") if self._classes_are_numbers else table["guess"]
+        guesses = table["guess"].astype("int64") if self._has_integer_classes else table["guess"]
         return table.assign(label=labels, guess=guesses)
 
     def predict(
@@ -79,7 +79,7 @@ class Reader(ABC):
         guesses = predict(self, *inputs, invert=invert, transpose=transpose)
         if guesses.failures:
             warnings.warn("\n".join(guesses.failures), stacklevel=2)
-        if not self._classes_are_numbers:
+        if not self._has_integer_classes:
             return guesses.table
         # A missing value would be passed over by `(label == y).mean()`, and flatter the score.
         return guesses.table.assign(label=[text and int(text) for text in guesses.table["label"]])

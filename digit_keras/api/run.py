@@ -18,7 +18,7 @@ from digit_keras.data.preparing.orientation import orientation_sample
 from digit_keras.data.preparing.preparation import Preparation
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError
-from digit_keras.files import printable
+from digit_keras.messages import printable
 from digit_keras.numbers.decoding import Decoder
 from digit_keras.records.model_file import check_model_file
 from digit_keras.records.run_folder import RunFolder, find_run
@@ -65,6 +65,7 @@ class Run(Reader):
 
     @property
     def history(self) -> pd.DataFrame:
+        """Each member's loss and accuracy as it trained, as in history.csv."""
         return self.folder.history
 
     @property

@@ -1,12 +1,14 @@
 """A result that has a page, as Python and notebooks see it."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from digit_keras.errors import unknown
+from digit_keras.records.destinations import INDEX_NAME
 from digit_keras.records.outputs import remember
 from digit_keras.report.index import write_index
-from digit_keras.report.links import INDEX_NAME, header_links, is_our_index
+from digit_keras.report.links import header_links, is_our_index
 from digit_keras.report.page import Section, write_page
 
 
@@ -32,7 +34,14 @@ def publish(
     write_page(path, title, sections, subtitle=subtitle, links=header_links(path, reports, links))
     remember(path)
     if is_our_index(path.with_name(INDEX_NAME)):
-        write_index(path.parent)
+        update_index(path.parent)
+
+
+def update_index(reports: Path) -> None:
+    try:
+        write_index(reports)
+    except Exception as error:  # the result or error at hand matters more
+        print(f"The list of runs in {reports} was not updated: {error}", file=sys.stderr)
 
 
 class Page:

@@ -1,7 +1,6 @@
 """From settings, or from a trained model, to finished runs."""
 
 import inspect
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +12,7 @@ from digit_keras import converters
 from digit_keras.api.arguments import AnyPath
 from digit_keras.api.finding import find_runs
 from digit_keras.api.run import Run
+from digit_keras.api.showing import update_index
 from digit_keras.config import SETTINGS, Config
 from digit_keras.data.readers.given import Source
 from digit_keras.data.sources import Dataset
@@ -21,7 +21,8 @@ from digit_keras.engine.blending import blend_runs
 from digit_keras.engine.pipeline import train_runs
 from digit_keras.engine.plan import Plan, dataset_for
 from digit_keras.errors import SettingError, TrainingError
-from digit_keras.files import tell
+from digit_keras.messages import print_notes
+from digit_keras.records.destinations import INDEX_NAME
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.status import status
 
@@ -81,7 +82,7 @@ def train_together(
     def on_end(number: int, folder: RunFolder, divergence: TrainingError | None) -> None:
         outcomes[number] = divergence or _reported(folder)
         if len(outcomes) < len(configs):
-            _update_index(configs[0].reports_dir)
+            update_index(Path(configs[0].reports_dir))
 
     with _updating_index(configs[0].reports_dir):
         train_runs(configs, on_end, check=check, name=name)
@@ -121,7 +122,7 @@ def load_dataset(
     dataset, share = dataset_for(config), config.recipe_for().validation
     parts = split(dataset, validation=share, folds=0, seed=config.split_seed)
     train, held_out = map(parts.pool.take, parts.parts[0])
-    tell(notes := dataset.notes + parts.notes)
+    print_notes(notes := dataset.notes + parts.notes)
     return replace(
         dataset,
         train=train,
@@ -165,7 +166,7 @@ def record(
     config = Config(arch=model, run_name=run_name, reports_dir=reports_dir)
     seconds = None if seconds is None else converters.positive("seconds", seconds)
     with _updating_index(config.reports_dir):
-        return _with_notes_told(_reported(record_model(config, data, history, seconds)))
+        return _with_notes_printed(_reported(record_model(config, data, history, seconds)))
 
 
 @status("Blending")
@@ -194,22 +195,20 @@ def blend(
     if len(folders) < 2:
         raise SettingError("A blend needs at least two finished runs, such as 'first,second'.")
     with _updating_index(config.reports_dir):
-        return _with_notes_told(_reported(blend_runs([*map(RunFolder, folders)], config)))
+        return _with_notes_printed(_reported(blend_runs([*map(RunFolder, folders)], config)))
 
 
 def _reported(folder: RunFolder) -> Run:
     run = Run(folder.path)
     if not folder.report_path.exists():
-        if not (
-            folder.path.parent / "index.html"
-        ).exists():  # The report links to it if it is there.
-            _update_index(folder.path.parent)
+        if not folder.path.with_name(INDEX_NAME).exists():  # or the report could not link to it
+            update_index(folder.path.parent)
         run.write_report()
     return run
 
 
-def _with_notes_told(run: Run) -> Run:
-    tell(run.record["notes"])
+def _with_notes_printed(run: Run) -> Run:
+    print_notes(run.record["notes"])
     return run
 
 
@@ -220,13 +219,4 @@ def _updating_index(reports_dir: str | PathLike[str]) -> Iterator[None]:
         yield
     finally:
         if any(Path(reports_dir).glob("*/run.json")):
-            _update_index(reports_dir)
-
-
-def _update_index(reports_dir: str | PathLike[str]) -> None:
-    try:
-        from digit_keras.report.index import write_index
-
-        write_index(Path(reports_dir))
-    except Exception as error:  # the run's own result or error matters more
-        print(f"The list of runs in {reports_dir} was not updated: {error}", file=sys.stderr)
+            update_index(Path(reports_dir))

@@ -25,7 +25,7 @@ from digit_keras.data.readers.request import Request
 from digit_keras.data.submission_form import SubmissionForm, form_for
 from digit_keras.environment import kaggle_root
 from digit_keras.errors import DataError, unknown
-from digit_keras.files import some_of
+from digit_keras.messages import some_of
 
 BUNDLED_MNIST = Path(__file__).with_name("mnist.npz")
 _BUNDLED_TEST = "the bundled MNIST's test set"
@@ -110,7 +110,10 @@ def load_dataset(
             if strict:
                 raise
             failures: list[str] = []  # Looking for them decodes every picture once more.
-            dataset = prepared({name: p.readable(failures) for name, p in parts.items()}, notes)
+            readable = {name: part.readable(failures) for name, part in parts.items()}
+            if not failures:
+                raise
+            dataset = prepared(readable, notes)
             return replace(dataset, refusals=failures + dataset.refusals)
 
 

@@ -18,7 +18,6 @@ from digit_keras.engine.keras_settings import (
 )
 from digit_keras.engine.plan import Plan
 from digit_keras.errors import SettingError
-from digit_keras.files import tell
 from digit_keras.input_pipeline import check_augmentation
 from digit_keras.network.blueprint import (
     Blueprint,
@@ -26,7 +25,7 @@ from digit_keras.network.blueprint import (
     compile_options_of,
     model_from,
 )
-from digit_keras.network.devices import find_device, gpu_notes
+from digit_keras.network.devices import advise_once_on_gpu, find_device
 from digit_keras.network.own_code import Serialised, remember
 from digit_keras.network.surgery import with_new_head
 from digit_keras.records.schema import Manifest
@@ -51,7 +50,7 @@ def build(plan: Plan) -> tuple[Plan, Manifest, list[Job]]:
             check_augmentation(augment.copy())
     plan = replace(plan, notes=plan.notes + check_callbacks(plan))
     if isinstance(given.workers, int):
-        tell(gpu_notes(given.device))
+        advise_once_on_gpu(given.device)
 
     slots = product(enumerate(plan.split.parts), range(given.members or 1))
     jobs = [

@@ -27,10 +27,10 @@ class Progress(keras.callbacks.Callback):
     """Counts the steps, and stops at the last of them or at a loss that is not finite."""
 
     def __init__(
-        self, state: Checkpoint, batch_size: int, started: float, tell: OnProgress
+        self, state: Checkpoint, batch_size: int, started: float, on_progress: OnProgress
     ) -> None:
         super().__init__()
-        self._state, self._batch_size, self._tell = state, batch_size, tell
+        self._state, self._batch_size, self._on_progress = state, batch_size, on_progress
         self._started = started - state.seconds
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
@@ -44,7 +44,7 @@ class Progress(keras.callbacks.Callback):
         state.seconds = time.perf_counter() - self._started
         if state.step >= state.steps:
             self.model.stop_training = True
-        self._tell(*state.progress)
+        self._on_progress(*state.progress)
 
     def on_train_end(self, logs: Logs | None = None) -> None:
         self._state.seconds = time.perf_counter() - self._started

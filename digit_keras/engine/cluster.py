@@ -8,7 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ import distributed
 
 from digit_keras.engine.jobs import Pool
 from digit_keras.errors import SettingError
-from digit_keras.files import tell
+from digit_keras.messages import print_notes
 from digit_keras.records.checkpoint import Checkpoint
 
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 5, 20
@@ -84,7 +84,9 @@ class ClusterExecutor(Executor):
 
     def _refuse_small_workers(self) -> None:
         """Dask's default gives a worker of one thread only a core's share of the memory."""
-        for address, (_, limit) in self._client.run_on_scheduler(_workers).items():
+        with self._needing_our_package():
+            workers = self._client.run_on_scheduler(_workers)
+        for address, (_, limit) in workers.items():
             if limit and limit < _LEAST_MEMORY:
                 raise SettingError(
                     f"The Dask worker at {address} may use only {limit / 1e9:.1f} GB, so Dask "
@@ -98,16 +100,21 @@ class ClusterExecutor(Executor):
             while not self._closed.is_set():
                 workers = self._client.run_on_scheduler(_workers)
                 now = {address: state for address, (state, _) in workers.items()}
-                tell(_news(known, now))
+                print_notes(_news(known, now))
                 known = now
                 self._closed.wait(1)
 
     def _send(self, pool: Pool) -> None:
-        try:
+        with self._needing_our_package():
             self._client.register_plugin(_Holder(pool), name=self._name)
+
+    @contextmanager
+    def _needing_our_package(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # Dask keeps only the text of a worker's ImportError
             raise SettingError(
-                f"A worker of {self._address} cannot take the jobs ({error}). Install the same "
+                f"The cluster at {self._address} cannot take the jobs ({error}). Install the same "
                 "digit_keras for the scheduler and for every worker."
             ) from None
 
@@ -124,7 +131,7 @@ def _workers(dask_scheduler: distributed.Scheduler) -> dict[str, tuple[str, int]
 def _news(before: dict[str, str], now: dict[str, str]) -> Iterator[str]:
     for address in sorted(before.keys() - now.keys()):
         waiting = "" if now else " None is left, so the run waits for a new one."
-        yield f"The Dask worker at {address} died or left. Its job starts again.{waiting}"
+        yield f"The Dask worker at {address} died or left. Any job of its starts again.{waiting}"
     for address, state in now.items():
         if state == "paused" != before.get(address):
             yield f"The Dask worker at {address} is short of memory, and paused. {_MORE_MEMORY}."

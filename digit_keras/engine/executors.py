@@ -26,7 +26,7 @@ from digit_keras.engine.jobs import Job, OnProgress, Pool
 from digit_keras.engine.progress import ProgressBar
 from digit_keras.environment import cores, load_keras
 from digit_keras.errors import SettingError, TrainingError
-from digit_keras.files import tell
+from digit_keras.messages import print_notes
 from digit_keras.records.checkpoint import Checkpoint
 
 Workers = int | Executor
@@ -101,7 +101,7 @@ def _outcomes(todo: dict[Job, int], pool: Pool, workers: Workers, bar: ProgressB
                         "the worker processes keep dying, most likely for want of memory. Each "
                         "needs a gigabyte or two, so set fewer workers"
                     ) from error
-                tell(["A worker process died. New ones go on from the checkpoints."])
+                print_notes(["A worker process died. New ones go on from the checkpoints."])
                 left_at_last_break = len(todo)
     else:
         while job := next(iter(todo), None):

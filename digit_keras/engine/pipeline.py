@@ -29,7 +29,7 @@ from digit_keras.engine.plan import (
 )
 from digit_keras.environment import load_keras
 from digit_keras.errors import RunError, TrainingError
-from digit_keras.files import tell
+from digit_keras.messages import print_notes
 from digit_keras.records.checkpoint import Checkpoint
 from digit_keras.records.locking import locked_folder, staged_results
 from digit_keras.records.run_folder import RunFolder
@@ -143,7 +143,7 @@ class _Training:
             notes.append("An earlier release began this run. Its training started again.")
         folder.checkpoints_path.mkdir(exist_ok=True)
         self.manifest["notes"] = []
-        self._tell(notes)
+        self._add_notes(notes)
         if not (alone and len(jobs) == 1 and isinstance(self.plan.config.workers, int)):
             prefix = "" if alone else f"{folder.name}-"
             jobs = [with_copied_callbacks(job, f"{prefix}member-{n}") for n, job in enumerate(jobs)]
@@ -162,7 +162,7 @@ class _Training:
         trained = [Checkpoint.load(job.checkpoint_path) for job in self.jobs]
         with KERAS_LOCK:
             jobs, note = second_round(self.plan, self.members, trained)
-        self._tell([note])
+        self._add_notes([note])
         self._begin_round(jobs, "again")
 
     def _begin_round(self, jobs: Sequence[Job], name: str) -> None:
@@ -176,7 +176,7 @@ class _Training:
             start = Checkpoint.load(job.checkpoint_path, arrays=False)
             self.starts[job] = start = start if is_local or start.finished else Checkpoint()
             if job.callbacks and start.step and not start.finished:
-                self._tell([_CALLBACKS_AFRESH])
+                self._add_notes([_CALLBACKS_AFRESH])
         self.folder.write_record(self.manifest)
 
     def evaluate_and_save(self, load_seconds: float) -> TrainingError | None:
@@ -185,7 +185,7 @@ class _Training:
 
         started = time.perf_counter()
         trained = [Checkpoint.load(job.checkpoint_path) for job in self.jobs]
-        self._tell([note for member in trained for note in member.notes])
+        self._add_notes([note for member in trained for note in member.notes])
         try:
             with status("Scoring"), KERAS_LOCK, staged_results(self.folder) as stage:
                 members, outcome = evaluate_trained(self.plan, self.jobs, trained, stage)
@@ -209,10 +209,10 @@ class _Training:
                 self.folder.write_record(manifest)
         self.stopped = True
 
-    def _tell(self, notes: list[str]) -> None:
+    def _add_notes(self, notes: list[str]) -> None:
         new = [note for note in dict.fromkeys(notes) if note not in self.manifest["notes"]]
         self.manifest["notes"] += new
-        tell(new)
+        print_notes(new)
 
     def _record(
         self, trained: list[Checkpoint], members: "list[Member]", outcome: Outcome

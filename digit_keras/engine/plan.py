@@ -183,8 +183,8 @@ def refuse_unfit(configs: Sequence[Config], parent: Parent | None) -> None:
 
 def dataset_for(config: Config, parent: Parent | None = None, *, strict: bool = True) -> Dataset:
     if reads_numbers(config, parent):
-        told = {name: getattr(config, name) for name in ("labels", "invert", "transpose")}
-        return load_numbers(config.data, config.test_data, **told)
+        overrides = {name: getattr(config, name) for name in ("labels", "invert", "transpose")}
+        return load_numbers(config.data, config.test_data, **overrides)
     return load_dataset(
         config.data,
         config.test_data,

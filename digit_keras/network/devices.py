@@ -11,7 +11,7 @@ import keras
 
 from digit_keras.environment import ONEDNN_SWITCH, cpu_has_bfloat16, installed_version
 from digit_keras.errors import SettingError
-from digit_keras.files import tell
+from digit_keras.messages import print_notes
 from digit_keras.native_output import routine_lines_hidden
 from digit_keras.network import nvidia
 
@@ -63,15 +63,16 @@ def gpus() -> list[Gpu]:
     return _GPU_FINDERS[keras.backend.backend()]()
 
 
-def gpu_notes(choice: str) -> list[str]:
-    """Why a GPU that is there goes unused, or may fail."""
+@cache
+def advise_once_on_gpu(choice: str) -> None:
+    """Say why a GPU that is there goes unused, or may fail."""
     if choice == "cpu":
-        return []
+        return
     backend, cudnn = keras.backend.backend(), installed_version("nvidia-cudnn-cu12")
     note = (
         nvidia.known_trouble(backend, *gpus()[0], cudnn) if gpus() else nvidia.why_unused(backend)
     )
-    return [note] if note else []
+    print_notes([note] if note else [])
 
 
 def _tensorflow_gpus() -> list[Gpu]:
@@ -122,4 +123,4 @@ def advise_once_on_onednn() -> None:
     """We ask for it as we are imported, which is too late if TensorFlow came first."""
     asked = keras.backend.backend() == "tensorflow" and os.environ.get(ONEDNN_SWITCH) == "1"
     if asked and sys.platform != "darwin" and not _has_onednn():
-        tell([_TOO_LATE_FOR_ONEDNN])
+        print_notes([_TOO_LATE_FOR_ONEDNN])

@@ -20,7 +20,7 @@ from digit_keras.data.readers.originals import Originals, Stack
 from digit_keras.data.readers.request import Request
 from digit_keras.data.sources import no_labels
 from digit_keras.errors import DataError
-from digit_keras.files import some_of
+from digit_keras.messages import some_of
 from digit_keras.numbers.alphabet import number_labels
 from digit_keras.numbers.finding import Line, find_lines
 from digit_keras.numbers.lines import FRAME, HEIGHT, LONGEST, ragged

@@ -12,6 +12,7 @@ from digit_keras.errors import RunError, SettingError
 from digit_keras.records.outputs import refuse_overwriting
 from digit_keras.records.run_folder import RunFolder
 
+INDEX_NAME = "index.html"
 OVERWRITE_ADVICE = "Name another place, or set overwrite."
 PAGE_TITLES = {
     "compare": "Comparison",
@@ -35,7 +36,7 @@ def page_path(
         raise SettingError(f"out must name an HTML file, such as {kind}.html, but got '{out}'.")
     refuse_overwriting(path, "Name another file, or remove that one.")
     run = RunFolder(path.parent)
-    ours = [Path(reports_dir, "index.html"), *[run.report_path] * run.record_path.exists()]
+    ours = [Path(reports_dir, INDEX_NAME), *[run.report_path] * run.record_path.exists()]
     if path.resolve() in map(Path.resolve, ours):
         raise SettingError(f"{path} is kept for another page. Name another file.")
     with making_folders("out or reports_dir"):

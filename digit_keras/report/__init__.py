@@ -37,4 +37,4 @@ __all__ = [
     "write_index",
     "write_page",
 ]
-__getattr__ = lazy_names(__name__, {"Chart": "report.chart"})  # matplotlib is slow to import
+__getattr__, __dir__ = lazy_names(__name__, {"Chart": "report.chart"})  # imports matplotlib

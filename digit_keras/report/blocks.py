@@ -116,9 +116,9 @@ class Tile:
     """Whether it is a line of writing, which keeps its own width."""
 
     def __html__(self) -> Markup:
-        return self.at(_TILE_IN_TABLE)
+        return self.html_at_width(_TILE_IN_TABLE)
 
-    def at(self, width: int) -> Markup:
+    def html_at_width(self, width: int) -> Markup:
         png = io.BytesIO()
         Image.fromarray(self.pixels).save(png, "PNG")
         rows, columns = self.pixels.shape[:2]
@@ -152,7 +152,7 @@ class Gallery:
     """Whether each two tiles belong together."""
 
     def __html__(self) -> Markup:
-        tiles = [tile.at(_SMALL_TILE if self.small else _TILE) for tile in self.tiles]
+        tiles = [tile.html_at_width(_SMALL_TILE if self.small else _TILE) for tile in self.tiles]
         pair = '<div style="display:flex;gap:2px;padding:3px;border:1px solid gray">{}{}</div>'
         gallery = Markup(
             '<div class="{}" style="display:flex;flex-wrap:wrap;gap:{}">{}</div>'

@@ -11,10 +11,11 @@ import pandas as pd
 from filelock import FileLock
 
 from digit_keras.analysis.metrics import counted
-from digit_keras.files import printable
+from digit_keras.messages import printable
+from digit_keras.records.destinations import INDEX_NAME
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.report.blocks import Link, Table
-from digit_keras.report.links import INDEX_NAME, is_our_index, link
+from digit_keras.report.links import is_our_index, link
 from digit_keras.report.page import Section, write_page
 
 _OUR_HEADER = re.compile(rb"(?s)\.dk .*<header>\n<h1>([^<]*)</h1>\n<p>([^<]*)</p>")

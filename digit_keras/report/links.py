@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from digit_keras.files import printable
+from digit_keras.messages import printable
+from digit_keras.records.destinations import INDEX_NAME
 from digit_keras.report.blocks import Link
 
-INDEX_NAME = "index.html"
 _INDEX_MARKER = b'<section id="runs" class="dk '
 
 

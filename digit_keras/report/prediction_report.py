@@ -104,7 +104,8 @@ def _galleries(
     table: pd.DataFrame, tiles_of: Callable[[int], Sequence[Tile]], *, paired: bool = False
 ) -> list[Block | str]:
     """The unsure answers first, then the pictures without one, then the rest."""
-    shown = table.sort_values("confidence", kind="stable", na_position="first").head(MAX_PICTURES)
+    urgency = table["confidence"].fillna(_CONFIDENCE_THRESHOLD)
+    shown = table.loc[urgency.sort_values(kind="stable").index[:MAX_PICTURES]]
     confidence, limit = shown["confidence"], f"{_CONFIDENCE_THRESHOLD:.0%}"
     groups = {
         f"Check these: the confidence is under {limit}": shown[confidence < _CONFIDENCE_THRESHOLD],

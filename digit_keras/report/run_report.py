@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from digit_keras.analysis.results import Results
-from digit_keras.files import printable
+from digit_keras.messages import printable
 from digit_keras.records.run_folder import RunFolder, find_run
 from digit_keras.report.links import header_links
 from digit_keras.report.page import Section, write_page

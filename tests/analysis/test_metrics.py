@@ -97,6 +97,12 @@ def test_confusion_names_a_label_that_is_no_class():
         metrics.confusion(["a", "c"], ["a", "a"], ["a", "b"])
 
 
+@pytest.mark.parametrize("guesses", [[2, 10], ["2", "10"], np.array([2, "10"], object)])
+@pytest.mark.parametrize("labels", [[2, 10], [2.0, 10.0], np.array(["2", "10"], object)])
+def test_a_label_is_its_guess_whatever_their_types(labels, guesses):
+    assert metrics.confusion(labels, guesses).to_numpy().tolist() == [[1, 0], [0, 1]]
+
+
 def test_errors_and_suspects_are_ranked_and_skip_unlabelled_pictures():
     table = pd.DataFrame(
         {

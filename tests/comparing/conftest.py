@@ -7,7 +7,7 @@ import papermill
 import pytest
 
 from digit_keras.analysis import metrics
-from digit_keras.notebook import notebooks_folder
+from digit_keras.notebook_files import notebooks_folder
 from digit_keras.records.run_folder import RunFolder
 
 

@@ -14,7 +14,7 @@ import digit_keras as dk
 from digit_keras.api.lesson import Lesson
 from digit_keras.config import SETTINGS
 from digit_keras.errors import RunError, SettingError, TrainingError
-from digit_keras.notebook import notebooks_folder
+from digit_keras.notebook_files import notebooks_folder
 from digit_keras.recipes import named_recipe
 
 

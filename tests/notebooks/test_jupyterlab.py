@@ -14,6 +14,7 @@ from browser import browser, legibility_faults  # noqa: F401
 
 import digit_keras as dk
 from digit_keras.kaggle import write_kernel
+from digit_keras.notebook_files import notebooks_folder
 
 pytest.importorskip("jupyterlab")
 OVERRIDES = {
@@ -90,7 +91,7 @@ def test_results_are_legible_in_a_notebook_that_is_not_trusted(lab, shared_run, 
     shown = [
         nbformat.v4.new_output("display_data", {"text/html": s._repr_html_()}) for s in sections
     ]
-    notebook = nbformat.read(dk.notebook.notebooks_folder() / "explore.ipynb", 4)
+    notebook = nbformat.read(notebooks_folder() / "explore.ipynb", 4)
     notebook.cells[1].outputs = shown
     nbformat.write(notebook, lab.folder / "out.ipynb")
     lab.open("out.ipynb")

@@ -11,7 +11,7 @@ from papermill import inspect_notebook
 import digit_keras as dk
 from digit_keras.config import SETTINGS
 from digit_keras.errors import RunError
-from digit_keras.notebook import copy_notebooks, notebooks_folder
+from digit_keras.notebook_files import copy_notebooks, notebooks_folder
 
 TRAIN = notebooks_folder() / "train.ipynb"
 

@@ -69,5 +69,8 @@ def test_a_notebook_without_that_cell_reads_its_variables(kernel):
     kernel.run("# Parameters\nwidth = len('own')\nlabels = [1, 2]")
     assert kernel.run(show).text == "{'arch': 'tiny', 'seed': 1}\n"
     kernel.run("arch = None")
+    kernel.run("# Parameters\nepochs = 2 * 3\n")
+    assert "'epochs': 6" in kernel.run(show).text
+    kernel.run("arch = None")
     kernel.run("# Parameters\nepoch = 5\n")
     assert "Did you mean 'epochs'?" in kernel.run(show).error

@@ -77,9 +77,11 @@ def test_a_gpu_that_goes_unused_is_explained(monkeypatch, small_data, tmp_path, 
     (program := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho NVIDIA GeForce RTX 3060")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    devices.advise_once_on_gpu.cache_clear()
     dk.train(arch="mlp", data=small_data, epochs=0.2, reports_dir=tmp_path / "reports")
     assert re.search(r"has a GPU \(NVIDIA GeForce RTX 3060\).* Install", capsys.readouterr().err)
-    assert devices.gpu_notes("cpu") == []
+    devices.advise_once_on_gpu("auto"), devices.advise_once_on_gpu("cpu")
+    assert capsys.readouterr().err == ""
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     with pytest.raises(SettingError, match="CUDA_VISIBLE_DEVICES=-1 hides it"):
         find_device("gpu")

@@ -13,11 +13,12 @@ import keras
 import pytest
 
 import digit_keras as dk
+from digit_keras.api import showing
 from digit_keras.engine import callbacks, evaluation
 from digit_keras.errors import RunError
 from digit_keras.records.checkpoint import Checkpoint
 from digit_keras.records.locking import locked_folder
-from digit_keras.report import index, run_report
+from digit_keras.report import run_report
 
 RESULTS = {"run.json", "model.keras", "history.csv", "predictions.csv", "submission.csv"}
 RESULTS |= {"evidence.npz", "seen.npz"}
@@ -154,7 +155,7 @@ def test_a_failing_report_or_index_loses_nothing(named, tmp_path):
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(RunError, match="digit-keras report"):
         patch.setattr(run_report, "sections", fail)
-        patch.setattr(index, "write_index", fail)
+        patch.setattr(showing, "write_index", fail)
         dk.train(**named | {"folds": 0})
     folder = tmp_path / "run"
     assert (status(folder), names(folder)) == ("done", RESULTS)

@@ -14,7 +14,7 @@ from digit_keras.data.readers import formats
 from digit_keras.data.readers.originals import Originals, Photo
 from digit_keras.data.readers.request import Request
 from digit_keras.errors import DataError
-from digit_keras.files import printable, some_of
+from digit_keras.messages import printable, some_of
 
 
 class Album:
@@ -152,8 +152,8 @@ class Album:
 def read_photo_files(files: list[Location], request: Request) -> Originals:
     """Picture files that were named one by one. Their folders are not taken for labels."""
     source = f"{files[0]} and {len(files) - 1:,} more" if files[1:] else str(files[0])
-    is_told = request.pattern is not None or request.table is not None
-    album = Album({request.main: Part((Path(),), files)}, replace(request, labelled=is_told))
+    labels_given = request.pattern is not None or request.table is not None
+    album = Album({request.main: Part((Path(),), files)}, replace(request, labelled=labels_given))
     album.read_lists(request.table, [])
     return replace(album.originals(album.pictures, request.main), source=printable(source))
 

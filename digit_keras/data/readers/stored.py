@@ -13,7 +13,7 @@ from digit_keras.data.readers.label_files import with_labels
 from digit_keras.data.readers.originals import Originals, joined
 from digit_keras.data.readers.photo_folders import Album, read_photo_files
 from digit_keras.data.readers.request import Request
-from digit_keras.files import some_of
+from digit_keras.messages import some_of
 
 _NO_DATA = (".md", ".txt", ".json", ".py", ".ipynb", ".html", ".db", ".ini", "")
 
@@ -96,8 +96,8 @@ def _read_files(
     shards = [data_files.read_file(file, role, also) for file in part.files]
     source = f"{first} and {len(shards) - 1:,} more"
     read = {name: joined([shard[name] for shard in shards], source) for name in shards[0]}
-    is_told = role == request.main and request.table is not None
-    lacks_labels = request.labelled and read[role].labels is None and not is_told
+    labels_given = role == request.main and request.table is not None
+    lacks_labels = request.labelled and read[role].labels is None and not labels_given
     if lacks_labels and (beside := finder.listing(folder_of(first)).labels_of(first)):
         read[role] = with_labels(read[role], beside)
     return read

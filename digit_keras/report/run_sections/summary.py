@@ -9,7 +9,7 @@ from digit_keras.analysis.characters import NONE
 from digit_keras.analysis.findings import MIN_PICTURES, findings
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
-from digit_keras.files import printable
+from digit_keras.messages import printable
 from digit_keras.report.blocks import Cards, Code, Gallery, Lead, Note, Table
 from digit_keras.report.page import Section
 from digit_keras.report.run_sections.common import MAX_CLASSES, Evidence, scored_tiles
