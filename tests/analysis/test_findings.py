@@ -135,6 +135,7 @@ def test_a_weak_class_needs_a_g_statistic_above_16(errors, weak):
         ({}, "labels belong to their pictures"),
         ({"labels": LABELS[:20], "guesses": 0 * LABELS[:20]}, "labels belong to their pictures"),
         ({"train_accuracy": 0.99}, "by heart"),
+        ({"train_accuracy": np.nan}, "how the model was trained"),
         ({"settings": {"epochs": 0.01}}, "less than the recipe asks"),
         ({"settings": {"learning_rate": 30}}, "the recipe's own learning_rate"),
         ({"split": "test", "validation_guesses": LABELS}, "the test data differs"),

@@ -21,7 +21,7 @@ def test_early_stopping_acts_in_each_fold_and_its_best_weights_are_kept(train, m
         assert run.record["members"][number]["kept_epoch"] == best["epoch"]
         kept.append(best["val_accuracy"])
     assert run.scores["validation"]["accuracy"] == pytest.approx(np.mean(kept))
-    assert "A callback stopped the training" in run.sections["training"].html
+    assert "A callback stopped it short" in run.sections["training"].html
 
 
 def test_a_callback_takes_the_rate_over_from_the_schedule(train):

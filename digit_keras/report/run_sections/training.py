@@ -77,7 +77,8 @@ def augmentation(run: Results, evidence: Evidence) -> Section:
         if tiles
         else "None: the model was trained on the pictures as they are."
     )
-    return Section("augmentation", "Augmentation", [text, Gallery(tiles) if tiles else None])
+    gallery = Gallery(tiles, paired=True) if tiles else None
+    return Section("augmentation", "Augmentation", [text, gallery])
 
 
 def _trained_elsewhere(run: Results) -> str | None:
@@ -150,7 +151,7 @@ def training(run: Results) -> Section:
 def _describe_training(run: Results) -> list[str]:
     config, members, recipe = run.record["config"], run.record["members"], run.recipe
     last = run.history["epoch"].max()
-    sentences = [f"Epochs: {config['epochs']:g}, in batches of {config['batch_size']:,}."]
+    sentences = [f"Epochs trained: {round(last, 2):,g}, in batches of {config['batch_size']:,}."]
     if run.reads_numbers:
         sentences.append(
             f"An epoch is {LINES_PER_EPOCH:,} strips. A strip is right only if all its numbers are."
@@ -158,7 +159,7 @@ def _describe_training(run: Results) -> list[str]:
     if config["pseudo_labels"]:
         sentences.append("The curves are of the second round, with the guesses.")
     if config["callbacks"] and last < config["epochs"] - 0.01:
-        sentences.append(f"A callback stopped the training after {last:.3g}.")
+        sentences.append(f"A callback stopped it short of {config['epochs']:g}.")
     if own := [
         name
         for name in ("optimizer", "loss")
