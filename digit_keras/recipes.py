@@ -55,8 +55,8 @@ class Recipe:
         anneal: Warm the rate up, then bring it down to zero. Otherwise it stays at its peak.
         weight_decay: As in Keras's optimisers.
         label_smoothing: The share of each label that is spread over all the classes.
-        hard_share: After one whole pass, later passes mine this share of the pictures: those with
-            the highest loss. 0 turns mining off.
+        hard_share: Once the model reads most pictures, each pass mines this share of them: those
+            with the highest loss. 0 turns mining off.
         augment: Multiplies the warp's five amounts; 0 turns it off.
         rotation, zoom, shift, shear, bend, keep_aspect: As in `dk.RandomWarp`.
         fade: The warp fades out over this last share of the training.

@@ -27,6 +27,7 @@ class StatusLine:
 
 _line: StatusLine | None = None
 _doing = [""]
+_stops: dict[int, KeyboardInterrupt] = {}
 
 
 def take_line() -> StatusLine:
@@ -49,11 +50,20 @@ def status(text: str) -> Iterator[None]:
     if not notebook_shell():
         yield
         return
+    depth = len(_doing)
     try:
         _doing.append(f"{text}…")
         _current_line().show(_doing[-1])
         yield
+        if stop := _stops.get(depth):
+            raise stop
     finally:
-        _doing.pop()
+        _stops.pop(depth, None)
+        del _doing[depth:]
         if _line:
             _line.show(_doing[-1])
+
+
+def insist_on(stop: KeyboardInterrupt) -> None:
+    """If a library swallows `stop`, it is raised again as the current status ends."""
+    _stops[len(_doing) - 1] = stop

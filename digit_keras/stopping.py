@@ -4,15 +4,19 @@ A library that is interrupted while it is imported stays half loaded, and fails 
 restarts. So Stop waits for the import to end. The same goes for TensorFlow tracing a function.
 """
 
+import _thread
 import signal
 import sys
+import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
-from digit_keras.status import notebook_shell
+from digit_keras.status import insist_on, notebook_shell
 
 _UNINTERRUPTIBLE = {"_find_and_load", "func_graph_from_py_func"}
 _WITH_DEEP_STACKS = {"digit_keras", "keras"}
@@ -24,7 +28,16 @@ def make_stop_safe() -> None:
     """The kernel puts Python's own handler back for each cell, so ours follows it."""
     if shell := notebook_shell():
         shell.events.register("pre_run_cell", _guard_this_cell)
+        sys.unraisablehook = partial(_on_unraisable, sys.unraisablehook)
         _guard_this_cell()
+
+
+def _on_unraisable(usual_hook: Callable[[Any], object], event: Any) -> None:
+    """Python drops an error in a destructor, so a Stop that lands in one is pressed again."""
+    if event.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        usual_hook(event)
 
 
 def _guard_this_cell(_: object = None) -> None:
@@ -58,4 +71,5 @@ class _Stop:
 
     def _stop(self) -> None:
         self._waiting_since = None
+        insist_on(self._interrupt)
         raise self._interrupt

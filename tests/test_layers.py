@@ -9,8 +9,8 @@ import digit_keras
 
 PACKAGE = Path(digit_keras.__file__).parent
 LAYERS = """
-    __main__ cli kaggle __init__ notebook notebook_files explain api report plots engine
-    numbers network input_pipeline models layers optimizers analysis records data
+    __main__ cli kaggle __init__ notebook notebook_cells notebook_files explain api report plots
+    engine numbers network input_pipeline models layers optimizers analysis records data
     config recipes converters lazy environment native_output stopping status files messages errors
 """
 FROM_THE_TOP = LAYERS.split()

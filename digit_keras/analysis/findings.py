@@ -14,6 +14,7 @@ from digit_keras.recipes import ARCHITECTURES, LEARNING_RATES, RECIPES, Recipe
 
 # Fewer pictures than this give curves and calibration that are mostly noise.
 MIN_PICTURES = 100
+_FEW_PER_CLASS = 5
 # Four standard deviations: with one test for each class, less would fire by chance.
 _G_THRESHOLD = 4**2
 _CHECK_TEST = (
@@ -51,41 +52,39 @@ def findings(run: Results) -> list[Finding]:
 
 
 def _chance_level(run: Results) -> Finding | None:
-    pictures = run.confusion.sum(axis=1)
-    if run.split is None or np.count_nonzero(pictures) < 2:
-        return None
-    commonest = pictures.max() / pictures.sum()
-    score = run.scores[run.split]
-    if score["interval"][0] > commonest or score["accuracy"] > (1 + commonest) / 2:
-        return None
-    return Finding(
-        "No better than guessing",
-        f"Always answering {pictures.idxmax()} would score {commonest:.1%}. {_why_chance(run)}",
-    )
+    """Validation counts too: on shuffled labels, a model may still read some test pictures."""
+    for split, score in run.scores.items():
+        pictures = run.for_split(split)["label"].replace("", None).value_counts()
+        if len(pictures) < 2 or (split != run.split and pictures.sum() < MIN_PICTURES):
+            continue
+        commonest = pictures.max() / pictures.sum()
+        if score["interval"][0] <= commonest and score["accuracy"] <= (1 + commonest) / 2:
+            return Finding(
+                "No better than guessing",
+                f"On the {split} pictures, always answering {pictures.idxmax()} would score "
+                f"{commonest:.1%}. {_why_chance(run)}",
+            )
+    return None
 
 
 def _why_chance(run: Results) -> str:
-    midway = (1 + 1 / len(run.classes)) / 2
+    learnt, classes = run.training_accuracy, len(run.classes)
     if _test_unlike_validation(run):
         return (
             f"Yet it reads {run.scores['validation']['accuracy']:.2%} in validation. {_CHECK_TEST}"
         )
-    learnt = run.history.get("accuracy", pd.Series()).max()
-    if pd.isna(learnt):
-        return "Check that the labels belong to their pictures, and how the model was trained."
-    if learnt > midway:
+    if (pictures := run.record["data"]["counts"]["train"]) < _FEW_PER_CLASS * classes:
+        return f"It had only {counted(pictures, 'training picture')}. Add more."
+    if learnt is not None and learnt > (1 + 1 / classes) / 2:
         return (
             "It did learn its training pictures, but by heart. Check that the labels belong to "
             "their pictures, or add pictures."
         )
+    if _own_rate(run):
+        return "Its learning_rate is far from the usual. Try the recipe's own learning_rate."
     if _was_cut_short(run):
         return "It trained for less than the recipe asks. Leave epochs out, or raise it."
-    if _own_rate(run):
-        return "It learnt little even of its training pictures. Try the recipe's own learning_rate."
-    return (
-        "It learnt little even of its training pictures. Check that the labels belong to their "
-        "pictures, then try more epochs or another learning_rate."
-    )
+    return "Check that the labels belong to their pictures, and then how the model was trained."
 
 
 def _usual_recipe(run: Results) -> Recipe | None:
@@ -193,12 +192,11 @@ def _overfitting(run: Results) -> Finding | None:
             f"The validation curve's loss rose after epoch {best['epoch']:.3g}, while the training "
             f"curve's kept falling. {advice}",
         )
-    validation = run.scores["validation"]
-    # Mining passes over wrong labels, which then count against the validation score alone.
-    if last["accuracy"] > validation["interval"][1] + 0.03 and not run.record["wrong_labels"]:
+    validation, learnt = run.scores["validation"], run.training_accuracy
+    if learnt and learnt > validation["interval"][1] + 0.03 and not run.record["wrong_labels"]:
         return Finding(
             "Overfitting",
-            f"The model reads {last['accuracy']:.1%} of its training pictures but only "
+            f"The model reads {learnt:.1%} of its training pictures but only "
             f"{validation['accuracy']:.2%} of the validation pictures. Try a stronger augment "
             "or more pictures.",
         )

@@ -38,6 +38,14 @@ class Results:
         return self.record["recipe"] or dict.fromkeys(["label_smoothing", "hard_share"], tuned)
 
     @property
+    def training_accuracy(self) -> float | None:
+        """A mined run's history cannot stand in for it, because it is of the mined pictures."""
+        if (measured := self.record.get("training_accuracy")) is not None:
+            return measured
+        curve = self.history.get("accuracy", pd.Series()).dropna()
+        return None if self.recipe["hard_share"] or curve.empty else float(curve.iloc[-1])
+
+    @property
     def parameters(self) -> int:
         """Of the whole model: all its members together."""
         return self.record["total_parameters"]

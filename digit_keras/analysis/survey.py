@@ -80,8 +80,9 @@ class Survey:
             for name, part in self.parts.items()
             if part.flaws is not None
         ]
-        columns = ["part", "row", "id", "column", "kind", "value"]
-        return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)
+        columns = ["part", "row", "id", "line", "column", "kind", "value"]
+        table = pd.concat(tables) if tables else pd.DataFrame()
+        return table.reindex(columns=columns).astype({"line": "Int64"})
 
     @cached_property
     def blanks(self) -> pd.DataFrame:

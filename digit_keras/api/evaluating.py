@@ -44,7 +44,7 @@ class Evaluation(Page):
 
     def __init__(self, run: "Run", pictures: Pictures, seen_before: int, path: Path | None) -> None:
         self._record = record = run.record
-        self._remarks = []
+        self._remarks, own_score = [], record["scores"]["validation"] or record["scores"]["test"]
         if decoder := run.decoder:
             self._remarks += scoring.ignored_notes(decoder, pictures)
             own = scoring.for_labels(decoder, np.asarray(pictures.labels))
@@ -64,6 +64,11 @@ class Evaluation(Page):
         results = Results(record, pd.DataFrame(), self.predictions)
         self.score, self.seen_before = results.scores["test"], seen_before
         self.accuracy = self.score["accuracy"]
+        if own_score and self.score["interval"][1] < own_score["accuracy"] / 2:
+            self._remarks.append(
+                "It reads its own held-out pictures far better. Look at the errors, for another "
+                "kind of picture, or labels out of order."
+            )
         evidence = {"hard_rows": np.arange(len(pictures)), "hard_pixels": pixels}
         self.mistakes = run.with_typed_labels(results.mistakes(evidence))
         self.predictions = run.with_typed_labels(self.predictions)

@@ -238,6 +238,9 @@ def with_classes(prepared: Inputs, originals: Originals, strict: bool) -> Pictur
         flaws.append(flaw_table(missing, "label", np.full(len(missing), np.nan)))
     found = [table for table in flaws if table is not None]
     table = pd.concat(found).sort_values("row", kind="stable", ignore_index=True) if found else None
+    first, *more = originals.blocks
+    if table is not None and not more and (lines := getattr(first, "lines", None)) is not None:
+        table["line"] = lines[table["row"]]
     return replace(prepared.pictures, labels=labels, flaws=table)
 
 

@@ -157,7 +157,8 @@ def _accuracy_for(targets: np.ndarray, interface: Interface) -> keras.Metric:
 class SampleLosses(keras.Metric):
     """Holds the losses of the latest `size` samples, for hard-example mining. It logs nothing.
 
-    The loss of a sample that the model misread is negated, so that one array says both.
+    A misread sample's loss is against the model's own guess, and negated. So one array says both
+    how sure the model was, and whether it was right.
     """
 
     def __init__(self, loss: keras.Loss, size: int) -> None:
@@ -167,11 +168,13 @@ class SampleLosses(keras.Metric):
 
     def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
         y_pred = ops.stop_gradient(ops.cast(y_pred, "float32"))
-        losses = self._loss.call(y_true, y_pred)
         if y_pred.shape[-1] == 1:  # a logit or a probability, of the second of two classes
-            is_misread = losses > self._loss.call(1 - y_true, y_pred)
+            given, other = (self._loss.call(y, y_pred) for y in (y_true, 1 - y_true))
+            losses, is_misread = ops.minimum(given, other), given > other
         else:
-            is_misread = ops.argmax(y_true, -1) != ops.argmax(y_pred, -1)
+            guesses = ops.argmax(y_pred, -1)
+            losses = self._loss.call(ops.one_hot(guesses, y_pred.shape[-1]), y_pred)
+            is_misread = ops.argmax(y_true, -1) != guesses
         joined = ops.concatenate([self.latest, ops.where(is_misread, -losses, losses)])
         self.latest.assign(ops.reshape(joined[-self._size :], (self._size,)))
 

@@ -12,7 +12,7 @@ from digit_keras.analysis.predictions import prediction_table, split_scores
 from digit_keras.data.pictures import as_inputs
 from digit_keras.engine import probes
 from digit_keras.engine.fitting import augmentation_layer, new_member
-from digit_keras.engine.inference import Predict, open_prepared_model, predictor, save_model
+from digit_keras.engine.inference import open_prepared_model, predictor, save_model
 from digit_keras.engine.jobs import Job
 from digit_keras.engine.line_evaluation import evaluate_lines
 from digit_keras.engine.plan import Plan
@@ -30,7 +30,7 @@ from digit_keras.network.devices import Device, find_device
 from digit_keras.network.surgery import without_augmentation
 from digit_keras.records.checkpoint import Checkpoint
 from digit_keras.records.run_folder import RunFolder
-from digit_keras.records.schema import Outcome, WrongLabels
+from digit_keras.records.schema import Outcome
 from digit_keras.records.submission import write_submission
 
 _AUGMENTED_SHOWN, _LABELS_CHECKED = 10, 1000
@@ -101,6 +101,8 @@ def evaluate(
     )
     folder.write_arrays("evidence", evidence)
 
+    sample = plan.training_sample(_LABELS_CHECKED)
+    labels, known = sample.class_numbers(classes), logits_of(sample.pixels)
     before = None
     if plan.parent and plan.parent.classes == classes:
         parent = predictor(open_prepared_model(plan.parent.folder))
@@ -113,16 +115,11 @@ def evaluate(
         "calibration": {"temperature": temperature, "fitted": fitted is not None},
         "scores": split_scores(predictions, probabilities, classes),
         "scores_before": before,
-        "wrong_labels": _wrong_labels(plan, held_out, logits_of),
+        "wrong_labels": estimate_wrong_labels(
+            (validation.class_numbers(classes), held_out), (labels, known)
+        ),
+        "training_accuracy": float(np.mean(known.argmax(axis=1) == labels)),
     }
-
-
-def _wrong_labels(plan: Plan, held_out: np.ndarray, logits_of: Predict) -> WrongLabels | None:
-    classes, sample = plan.dataset.classes, plan.training_sample(_LABELS_CHECKED)
-    return estimate_wrong_labels(
-        (plan.validation.class_numbers(classes), held_out),
-        (sample.class_numbers(classes), logits_of(sample.pixels)),
-    )
 
 
 def _out_of_fold(plan: Plan, members: Sequence[Member]) -> np.ndarray:

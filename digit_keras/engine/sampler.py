@@ -12,6 +12,7 @@ from digit_keras.recipes import Recipe
 _EASY_PER_HARD = 0.3
 _MISREAD_IF_CLEAN = 0.035  # the share of pictures, when labels are right and mining begins
 _STEPS_BEFORE_MINING = 64  # until then, the hard pictures are just the unlearnt classes
+_FEW_OWN_ERRORS, _MOST_OWN_ERRORS, _EPOCHS_TO_SPARE = 0.13, 0.22, 6
 _BALANCING_STRENGTH = 0.6
 
 
@@ -30,6 +31,7 @@ class Sampler:
         strengths[:, len(labels) :] = recipe.augment or _BALANCING_STRENGTH
         self._rows, self._strengths = np.tile(rows, recipe.copies), strengths.ravel()
         self._is_made = self._rows >= len(labels) - made
+        self._misread_by_chance = 1 - np.unique(labels, return_counts=True)[1].max() / len(labels)
 
         self.augments = bool(strengths.any())
         self.batch_size = min(recipe.batch_size, len(self._rows))
@@ -73,7 +75,7 @@ class Sampler:
     def _next_pass(self) -> np.ndarray:
         random, share = self._random(1, self._passes), self._recipe.hard_share
         samples = random.permutation(len(self._losses)).astype("int32")
-        if not share or self._step < _STEPS_BEFORE_MINING:
+        if not share or self._step < _STEPS_BEFORE_MINING or not self._may_mine():
             return samples
         # Made pictures compete only with each other, or they would crowd out the user's.
         chosen, draws = np.zeros(len(samples), bool), random.random(len(samples))
@@ -82,12 +84,33 @@ class Sampler:
                 chosen[kind] = _mined(self._losses[samples[kind]], draws[kind], share)
         return samples[chosen] if chosen.any() else samples
 
+    def _may_mine(self) -> bool:
+        """Mining passes over misread pictures, so a model that has yet to learn them never would.
+
+        Once it has begun it goes on, because the losses of those pictures are then out of date.
+        """
+        if self._step * self.batch_size + len(self._queue) < self._passes * len(self._rows):
+            return True
+        losses = self._losses[~self._is_made & ~np.isnan(self._losses)]
+        if not len(losses):
+            return False
+        # Wrong labels are misread however sure the model is. The other errors are its own.
+        misread, unsureness = losses < 0, np.abs(losses)
+        wrong_labels = misread[unsureness <= np.quantile(unsureness, 0.25)].mean()
+        if wrong_labels > 0.65 * self._misread_by_chance:
+            return False
+        own_errors = (misread.mean() - wrong_labels) / (1 - wrong_labels)
+        # Waiting costs a short run too much, and gives wrong labels time to be learnt.
+        if self._recipe.epochs >= _EPOCHS_TO_SPARE and own_errors > _FEW_OWN_ERRORS + wrong_labels:
+            return False
+        return bool(own_errors < _MOST_OWN_ERRORS)
+
 
 def _mined(losses: np.ndarray, draws: np.ndarray, share: float) -> np.ndarray:
     """Which samples come again: the hardest `share`, and a few of the rest."""
     # The more are misread, the likelier it is that their labels are wrong.
     misread = losses < 0
     believed = draws < (_MISREAD_IF_CLEAN / max(misread.mean(), _MISREAD_IF_CLEAN)) ** 2
-    losses = np.where(misread & ~believed, -np.inf, np.abs(losses))
+    losses = np.where(misread, np.where(believed, np.inf, -np.inf), losses)
     hard = losses >= max(0, np.nanquantile(losses, 1 - share, method="higher"))
     return hard | (~misread & (draws < _EASY_PER_HARD * share / (1 - share)))

@@ -106,6 +106,7 @@ class Outcome(TypedDict):
     scores: Scores
     scores_before: Scores | None
     wrong_labels: WrongLabels | None
+    training_accuracy: NotRequired[float]
 
 
 class RunRecord(Manifest, Outcome):

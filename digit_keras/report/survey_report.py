@@ -79,9 +79,12 @@ def _samples(survey: Survey) -> Section:
 def _values(survey: Survey) -> Section:
     by_picture = survey.flaws.groupby(["part", "row", "id", "kind"], sort=False, as_index=False)
     flaws = by_picture.agg(
-        count=("column", "size"), first=("column", "first"), value=("value", "first")
+        line=("line", "first"),
+        count=("column", "size"),
+        first=("column", "first"),
+        value=("value", "first"),
     )
-    flaws = flaws.drop(columns="row").rename(
+    flaws = flaws.drop(columns=["row"] if flaws["line"].notna().any() else ["row", "line"]).rename(
         columns={"first": "first column", "value": "its value"}
     )
     flaws = flaws.rename(columns=str.capitalize)

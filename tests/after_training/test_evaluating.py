@@ -21,6 +21,8 @@ def test_new_pictures_are_scored_and_those_trained_on_are_not(shared_run, small_
     assert str(evaluation).endswith("trained on them: 30 pictures.")
     assert list(evaluation.sections) == ["summary", "classes", "errors", "labels"]
 
+    assert "labels out of order" in str(shared_run.evaluate((pixels, np.roll(labels, 1))))
+
     for data, message in [
         (seen, "trained on every"),
         (pixels, "no labels"),

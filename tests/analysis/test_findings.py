@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import digit_keras as dk
 from digit_keras.analysis import metrics
 from digit_keras.analysis.findings import findings
 from digit_keras.analysis.results import Results
@@ -49,6 +50,7 @@ def found(
         "scores": {split: metrics.score(labels, probabilities)},
         "scores_before": before and {split: {"accuracy": before}},
         "wrong_labels": wrong_labels,
+        "training_accuracy": train_accuracy,
         "numbers": None,
         "data": {
             "classes": classes,
@@ -63,9 +65,9 @@ def found(
     }
     if validation_guesses is not None:
         record["scores"]["validation"] = metrics.score(labels, np.eye(10)[validation_guesses])
-    history = pd.DataFrame(
-        {"member": 0, "epoch": EPOCHS, "loss": loss, "accuracy": train_accuracy}
-    ).assign(val_loss=val_loss if split == "validation" else np.nan)
+    history = pd.DataFrame({"member": 0, "epoch": EPOCHS, "loss": loss, "accuracy": 1.0}).assign(
+        val_loss=val_loss if split == "validation" else np.nan
+    )
     return {each.title: each.text for each in findings(Results(record, history, predictions))}
 
 
@@ -135,7 +137,9 @@ def test_a_weak_class_needs_a_g_statistic_above_16(errors, weak):
         ({}, "labels belong to their pictures"),
         ({"labels": LABELS[:20], "guesses": 0 * LABELS[:20]}, "labels belong to their pictures"),
         ({"train_accuracy": 0.99}, "by heart"),
-        ({"train_accuracy": np.nan}, "how the model was trained"),
+        ({"train": (3,) * 10}, "only 30 training pictures"),
+        ({"settings": {"learning_rate": 30, "epochs": 0.01}}, "own learning_rate"),
+        ({"train_accuracy": None}, "how the model was trained"),
         ({"settings": {"epochs": 0.01}}, "less than the recipe asks"),
         ({"settings": {"learning_rate": 30}}, "the recipe's own learning_rate"),
         ({"split": "test", "validation_guesses": LABELS}, "the test data differs"),
@@ -186,3 +190,13 @@ def test_only_a_clear_fall_after_fine_tuning_is_a_finding():
     guesses, title = np.r_[LABELS[:200][::-1], LABELS[200:]], "Worse than before fine-tuning"
     assert "from 98.00% to 90.00%" in found(guesses=guesses, before=0.98)[title]
     assert title not in found(guesses=guesses, before=0.905)
+
+
+def test_shuffled_training_labels_are_named_though_the_test_labels_are_right(mnist, tmp_path):
+    labels = np.random.default_rng(0).permutation(mnist["y_train"][:2000])
+    data, test = (mnist["x_train"][:2000], labels), (mnist["x_test"][:500], mnist["y_test"][:500])
+    run = dk.train(arch="mlp", data=data, test_data=test, reports_dir=tmp_path)
+    summary = run.sections["summary"].html
+    assert "No better than guessing" in summary and "labels belong to their pictures" in summary
+    learnt = (run.predict(mnist["x_train"][:2000])["label"] == labels).mean()
+    assert run.record["training_accuracy"] == pytest.approx(learnt, abs=0.08)

@@ -40,6 +40,7 @@ def test_each_fault_is_found_where_it_was_put(faulty):
         ["42", "pixel300", "out of range"],
         ["51", "label", "missing"],
     ]
+    assert survey.flaws["line"].tolist() == [42, 43, 52]
     assert survey.blanks["row"].tolist() == [30]
     assert survey.duplicates["row"].tolist() == [10, 21]
     assert survey.conflicts[["row", "label"]].values.tolist() == [[20, "4"], [21, "0"]]
@@ -70,7 +71,7 @@ def test_what_would_stop_training_is_located_and_no_check_is_claimed_falsely(mni
     assert page.survey.strays["row"].tolist() == [*range(100, 280)]
     assert page.survey.odd_labels["label"].tolist() == ["77", "7a"]
     assert "row 7: the label '7a'" in str(page) and "Unbalanced" not in str(page)
-    assert page.sections["values"].html.count("<tr>") == 3
+    assert page.sections["values"].html.count("</tr>") == 3
     assert "overlap" not in page.sections["summary"].html
 
 

@@ -22,7 +22,7 @@ def cells(kernel):
 
 
 def test_only_the_latest_run_of_that_cell_counts(cells):
-    assert "no settings yet" in cells("epochs = 9").error
+    assert "no settings yet" in cells("epochs = [9]").error
     assert (
         cells("SETTINGS\narch = 'big'\ndata = None\nseed = 1").text
         == "{'arch': 'big', 'seed': 1}\n"
@@ -39,6 +39,38 @@ def test_papermill_wins_over_that_cell_and_over_later_ones(cells):
     assert "-r keeps the text" in cells("SETTINGS", "# Parameters\nrun_name = 7").text
 
 
+def test_papermill_wins_wherever_its_cell_stands(kernel, cells):
+    injected = "# Parameters\nseed = 3\n"
+    assert cells("SETTINGS\nseed = 1", "print(seed)", injected).text == "{'seed': 3}\n"
+    assert "'epochs'?" in cells("SETTINGS", "print(1)", "# Parameters\nepocs = 2\n").error
+    assert cells("SETTINGS", "print(1)", "# Parameters\nwidth = 2\n").text == "{}\n"
+
+
+def test_papermill_wins_in_a_notebook_that_has_lost_its_tag(kernel):
+    kernel.run("# Parameters\nseed = 3\n")
+    kernel.run("import digit_keras as dk\nsettings = dk.notebook.Settings()")
+    kernel.run("settings.read_this_cell()\nseed = 1")
+    assert kernel.run(SHOW).text == "{'seed': 3}\n"
+
+
+def test_a_setting_counts_however_the_cell_sets_it_and_only_if_it_does(cells, kernel, tmp_path):
+    (tmp_path / "mine.py").write_text("epochs = 2")
+    for source in [
+        "%%time\nSETTINGS\nepochs = 2",
+        "%%capture\nSETTINGS\nepochs = 2",
+        "SETTINGS\nfrom mine import epochs",
+        "SETTINGS\n%run mine.py",
+        "SETTINGS\ndef epochs(): return 2",
+        "SETTINGS\nepochs = 1\nepochs *= 2",
+    ]:
+        assert cells(source).text == "{'epochs': 2}\n", source
+    assert cells("data = [7]", "SETTINGS\nif False: epochs = data = 1").text == "{}\n"
+    assert kernel.run("print(data)").text == "[7]\n"
+    assert cells("def loss(): return 1", "SETTINGS\nloss = loss").text == "{'loss': 1}\n"
+    assert "seed was set outside" in cells("SETTINGS", "seed = 4").text
+    assert "write `seed = ...`" in kernel.run("settings.seed = 4").error
+
+
 def test_a_misspelt_setting_is_refused_until_it_is_mended(cells):
     for _ in range(2):
         assert "Did you mean 'epochs'?" in cells("SETTINGS\nepoch = 0.3").error
@@ -50,6 +82,8 @@ def test_a_functions_previous_version_is_never_trained(cells):
     assert cells("def mine(): return 1", "SETTINGS\narch = mine").text == "{'arch': 1}\n"
     assert "mine has changed" in cells("def mine(): return 2").error
     assert cells("SETTINGS\narch = mine").text == "{'arch': 2}\n"
+    assert not cells("my = {'e': 0.5}", "SETTINGS\nepochs = my['e']", "my = {'e': 0.5}").error
+    assert "my has changed" in cells("my['e'] = 5").error
 
 
 def test_a_script_is_told_to_name_its_settings():

@@ -22,3 +22,17 @@ def test_an_import_ends_before_stop_is_obeyed_and_own_code_keeps_its_traceback(k
         kernel.run("import sys\nprint(sys.modules['slow'].whole, sys.gettrace())").text
         == "True None\n"
     )
+
+
+def test_a_stop_that_lands_in_a_destructor_is_not_lost(kernel):
+    kernel.run("import digit_keras, time\nclass Slow:\n    def __del__(self): time.sleep(5)")
+    cell = "display('Go')\nSlow();\nfor _ in range(500): time.sleep(0.01)\nprint('not stopped')"
+    stopped = kernel.run(cell, stop_when="'Go")
+    assert "KeyboardInterrupt" in stopped.error and stopped.text == ""
+
+
+def test_a_stop_that_a_library_swallows_is_obeyed_once_as_the_step_ends(kernel):
+    kernel.run("import contextlib, time\nfrom digit_keras.status import status")
+    cell = "with status('Go'), contextlib.suppress(BaseException): time.sleep({})"
+    assert "KeyboardInterrupt" in kernel.run(cell.format(5), stop_when="Go").error
+    assert kernel.run(cell.format(0)).error == ""

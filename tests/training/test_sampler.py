@@ -56,9 +56,23 @@ def test_pictures_of_our_own_making_do_not_crowd_out_the_given_ones_however_hard
 
 @pytest.mark.parametrize(("misread", "low", "high"), [(40, 4, 7), (600, 0, 0.3)])
 def test_misread_pictures_are_mined_only_while_they_are_few(misread, low, high):
-    recipe = Recipe(epochs=6, batch_size=10)
-    rows, _ = dealt(recipe, np.zeros(2000), lambda rows: np.where(rows < misread, -3, rows / 2000))
+    recipe, signs = Recipe(epochs=6, batch_size=10), np.where(np.arange(2000) < misread, -1, 1)
+    losses = signs * np.random.default_rng(0).random(2000)
+    rows, _ = dealt(recipe, np.arange(2000) % 10, losses.__getitem__)
     assert low < np.mean(rows[2000:] < misread) / (misread / 2000) < high
+
+
+@pytest.mark.parametrize(
+    "loss_of", [lambda rows: np.where(rows < 1200, 1, -2), lambda rows: np.where(rows % 2, 1, -1)]
+)
+def test_nothing_is_mined_while_the_model_misreads_much_of_what_it_is_unsure_of(loss_of):
+    rows, _ = dealt(Recipe(epochs=4, batch_size=10), np.arange(2000) % 2, loss_of)
+    assert (np.bincount(rows) == 4).all()
+
+
+def test_a_model_that_starts_slowly_still_learns_every_class(small_data, tmp_path, no_reports):
+    run = dk.train(arch="mlp", data=small_data, augment=2, reports_dir=tmp_path)
+    assert run.scores["test"]["accuracy"] > 0.93
 
 
 def test_a_third_of_the_labels_may_be_wrong_by_habit(mnist, tmp_path, no_reports):
