@@ -7,14 +7,13 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from digit_keras.analysis import metrics
+from digit_keras.analysis.causes import was_cut_short, why_it_learnt_little
 from digit_keras.analysis.metrics import counted
 from digit_keras.analysis.results import Results
-from digit_keras.config import Config
-from digit_keras.recipes import ARCHITECTURES, LEARNING_RATES, RECIPES, Recipe
 
 # Fewer pictures than this give curves and calibration that are mostly noise.
 MIN_PICTURES = 100
-_FEW_PER_CLASS = 5
+_FEW_PER_CLASS, _WELL_LEARNT = 5, 0.7
 # Four standard deviations: with one test for each class, less would fire by chance.
 _G_THRESHOLD = 4**2
 _CHECK_TEST = (
@@ -48,6 +47,8 @@ def findings(run: Results) -> list[Finding]:
         checks += [] if run.is_composed(run.split) else [_miscalibration]
     elif _chance_level(run):  # The other checks would only report its effects.
         checks = [_chance_level, _worse_than_before, _class_imbalance, _overlap]
+    elif _underfitting(run):
+        checks = [_underfitting, _worse_than_before, _class_imbalance, _overlap]
     return [finding for check in checks if (finding := check(run))]
 
 
@@ -80,33 +81,18 @@ def _why_chance(run: Results) -> str:
             "It did learn its training pictures, but by heart. Check that the labels belong to "
             "their pictures, or add pictures."
         )
-    if _own_rate(run):
-        return "Its learning_rate is far from the usual. Try the recipe's own learning_rate."
-    if _was_cut_short(run):
-        return "It trained for less than the recipe asks. Leave epochs out, or raise it."
-    return "Check that the labels belong to their pictures, and then how the model was trained."
+    return why_it_learnt_little(run)
 
 
-def _usual_recipe(run: Results) -> Recipe | None:
-    """What the run's named recipe asks for where the user changes nothing."""
-    config = run.record["config"]
-    if config["recipe"] not in RECIPES:
+def _underfitting(run: Results) -> Finding | None:
+    learnt = run.training_accuracy
+    if learnt is None or learnt >= _WELL_LEARNT or run.record["wrong_labels"]:
         return None
-    arch = config["arch"] if config["arch"] in ARCHITECTURES else None
-    optimizer = config["optimizer"] if config["optimizer"] in LEARNING_RATES else None
-    usual = Config(arch=arch, recipe=config["recipe"], optimizer=optimizer)
-    pictures = run.record["data"]["counts"]["train"]
-    return usual.recipe_for(pictures, fine_tuning=bool(config["start_from"]))
-
-
-def _was_cut_short(run: Results) -> bool:
-    usual = _usual_recipe(run)
-    return usual is not None and run.record["config"]["epochs"] < 0.75 * usual.epochs
-
-
-def _own_rate(run: Results) -> bool:
-    usual, rate = _usual_recipe(run), run.record["config"]["learning_rate"]
-    return bool(usual and usual.learning_rate and rate and not 0.3 < rate / usual.learning_rate < 3)
+    return Finding(
+        "Underfitting",
+        f"The model reads only {learnt:.1%} of its own training pictures. "
+        f"{why_it_learnt_little(run)}",
+    )
 
 
 def _test_unlike_validation(run: Results) -> Finding | None:
@@ -209,7 +195,7 @@ def _still_improving(run: Results) -> Finding | None:
         return None
     # As a rate anneals, the loss always falls, however long the run is.
     anneals = run.recipe.get("anneal", run.record["config"]["recipe"] == "tuned")
-    if anneals and not _was_cut_short(run):
+    if anneals and not was_cut_short(run):
         return None
     first, last = _last_quarter(curve).iloc[0], curve.iloc[-1]
     # Half the usual change, which is still more than a decaying rate gains for a settled model.

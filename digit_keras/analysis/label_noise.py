@@ -5,7 +5,7 @@ import numpy as np
 from digit_keras.analysis.metrics import wilson_interval
 from digit_keras.records.schema import WrongLabels
 
-_LEAST_SHARE = 0.025
+_LEAST_SHARE, _MOST_SHIFT = 0.025, 0.35
 
 
 Answers = tuple[np.ndarray, np.ndarray]
@@ -36,6 +36,9 @@ def wrong_label_share(labels: np.ndarray, logits: np.ndarray) -> WrongLabels | N
     is_level = surest.mean() > max(0.6 * surer.mean(), low - 0.02)
     # A model that has learnt nothing is as often wrong where it is sure.
     has_learnt = high < 0.8 * (1 - np.bincount(labels).max() / len(labels))
+    # So is one that has learnt only some classes. Its guesses do not follow the labels' mix.
+    mixes = [np.bincount(each, minlength=logits.shape[1]) for each in (labels, logits.argmax(1))]
+    has_learnt &= np.maximum(mixes[0] - mixes[1], 0).sum() < _MOST_SHIFT * len(labels)
     if low < _LEAST_SHARE or not (is_level and has_learnt):
         return None
     return {"share": float(surer.mean()), "interval": [low, high]}

@@ -107,6 +107,11 @@ def found(
             "A weak class",
             "Class 4 is misread 10.0% of the time (20 of 200)",
         ),
+        (
+            {"train_accuracy": 0.5, "confidence": 0.4, "settings": {"augment": 4}},
+            "Underfitting",
+            "only 50.0% of its own training pictures. Its warp is far stronger",
+        ),
         ({"train": (500,) * 9 + (50,)}, "Unbalanced classes", "class 9 only 50"),
         ({"test_copies": 28_000}, "Train and test overlap", "28,000 pictures"),
         ({"seen_before": 1}, "Train and test overlap", "trained on them: 1 picture."),

@@ -46,3 +46,9 @@ def test_labels_that_were_learnt_by_heart_do_not_dilute_the_estimate():
 
 def test_no_pictures_give_no_estimate():
     assert wrong_label_share(np.zeros(0, int), np.zeros((0, 10))) is None
+
+
+def test_a_model_that_has_learnt_half_the_classes_accuses_no_label():
+    labels = np.arange(2000) % 10
+    sureness = np.random.default_rng(0).random((2000, 1))
+    assert wrong_label_share(labels, np.eye(10)[labels % 5] * sureness) is None
