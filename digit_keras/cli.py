@@ -14,6 +14,7 @@ import digit_keras as dk
 from digit_keras.config import SETTINGS, Config
 from digit_keras.converters import flag
 from digit_keras.errors import DigitKerasError
+from digit_keras.notebook_files import copy_notebooks
 
 app = typer.Typer(
     help=dk.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -220,7 +221,7 @@ def report(run: RunArgument) -> None:
 @app.command()
 def notebooks(folder: Annotated[Path, typer.Argument(help="Where to put them")]) -> None:
     """Copy the notebooks out of the installed package."""
-    for path in dk.notebook.copy_notebooks(folder):
+    for path in copy_notebooks(folder):
         print(path)
 
 

@@ -30,7 +30,7 @@ class Kernel:
                 is_new = not any(status.startswith(stop_when or "") for status in outputs.statuses)
                 outputs.statuses.append(shown)
                 if stop_when and is_new and shown.startswith(stop_when):
-                    time.sleep(0.5)
+                    time.sleep(0.1)
                     self.manager.interrupt_kernel()
 
         self.client.execute_interactive(

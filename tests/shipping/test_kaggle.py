@@ -12,6 +12,7 @@ import digit_keras as dk
 from digit_keras import environment
 from digit_keras.errors import RunError, SettingError
 from digit_keras.kaggle import hand_in, write_kernel
+from digit_keras.notebook_files import notebooks_folder
 
 
 def read(path):
@@ -32,7 +33,7 @@ def test_a_kernel_is_the_real_notebook_with_the_package_folded_in(tmp_path, name
     package = code[0]
     assert package.metadata.jupyter.source_hidden
 
-    real = nbformat.read(dk.notebook.notebooks_folder() / f"{name}.ipynb", 4).cells
+    real = nbformat.read(notebooks_folder() / f"{name}.ipynb", 4).cells
     ours = [line for c in real if c.cell_type == "code" for line in c.source.splitlines()]
     lines = [line for c in code if c is not package for line in c.source.splitlines()]
     assert [line for line in lines if not line.startswith("hand_in(")] == ours

@@ -13,6 +13,7 @@ from PIL import Image
 import digit_keras as dk
 from digit_keras.api.predicting import predict, predict_and_save
 from digit_keras.errors import DataError, RunError, SettingError
+from digit_keras.notebook_files import notebooks_folder
 from digit_keras.report.prediction_report import MAX_PICTURES
 
 
@@ -174,7 +175,7 @@ assert not {{"keras", "tensorflow"}} & set(sys.modules)
 
 def test_the_notebook_saves_the_answers_and_then_fails_on_a_broken_file(shared_run, photos):
     given = {"run": str(shared_run.path), "inputs": ", ".join(photos), "out": "out/mine.csv"}
-    notebook = dk.notebook.notebooks_folder() / "predict.ipynb"
+    notebook = notebooks_folder() / "predict.ipynb"
     with pytest.raises(papermill.PapermillExecutionError, match=r"broken\.png"):
         papermill.execute_notebook(notebook, "out.ipynb", given, progress_bar=False)
     rows = [line.split(",")[:2] for line in Path("out/mine.csv").read_text().splitlines()]
