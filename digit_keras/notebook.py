@@ -61,7 +61,7 @@ class Settings:
         self._cell = Cell("")
         self._cells_since: int | None = None
         # Where no cell has the tag `parameters`, papermill puts its own first.
-        first = Cell(self._variables["In"][1])
+        first = Cell("".join(self._variables["In"][1:2]))
         if first.has_papermills_heading and first.assigned == first.resembling(names):
             self._injected = self._values_of(first.assigned)
         self._shell.events.register("pre_run_cell", self._before_cell)

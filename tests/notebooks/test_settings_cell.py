@@ -86,6 +86,10 @@ def test_a_functions_previous_version_is_never_trained(cells):
     assert "my has changed" in cells("my['e'] = 5").error
 
 
+def test_settings_work_after_a_reset(kernel):
+    assert not kernel.run("%reset -f\nimport digit_keras as dk\ndk.notebook.Settings()").error
+
+
 def test_a_script_is_told_to_name_its_settings():
     with pytest.raises(SettingError, match="needs a notebook"):
         dk.notebook.Settings()
