@@ -101,7 +101,7 @@ def per_class(
     names, true, predicted = _encode(labels, guesses, classes)
     with _any_number_of_classes():
         precision, recall, f1, support = precision_recall_fscore_support(
-            true, predicted, labels=np.arange(len(names)), zero_division=np.nan
+            true, predicted, labels=np.arange(len(names)), average=None, zero_division=np.nan
         )
     table = {
         "pictures": support.astype(int),
