@@ -9,9 +9,10 @@ import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
+from enum import Enum
 from functools import partial
-from types import CodeType, FunctionType, SimpleNamespace
+from types import CodeType, EllipsisType, FunctionType, SimpleNamespace
 from typing import Any, Self
 
 import keras
@@ -157,6 +158,10 @@ def digest(own: Any) -> str:
 def _substance(value: Any, seen: set[int]) -> Any:
     if isinstance(value, str | bytes | int | float | np.generic | None):
         return value
+    if isinstance(value, slice | range | complex | EllipsisType | Enum | np.dtype | np.ufunc):
+        return repr(value)
+    if isinstance(value, set | frozenset):
+        return sorted(repr(_substance(each, seen)) for each in value)
     if isinstance(value, np.ndarray) or (
         keras.ops.is_tensor(value) and not hasattr(value, "assign")
     ):
@@ -164,6 +169,10 @@ def _substance(value: Any, seen: set[int]) -> Any:
             return hashlib.sha256(keras.ops.convert_to_numpy(value).tobytes()).hexdigest()
     if isinstance(value, partial):
         value = value.func, value.args, value.keywords
+    if is_dataclass(type(value)) and id(value) not in seen:
+        return [_substance(getattr(value, f.name, None), seen | {id(value)}) for f in fields(value)]
+    if isinstance(value, SimpleNamespace):
+        value = vars(value)
     if isinstance(value, dict | list | tuple):
         if id(value) in seen and isinstance(value, dict | list):  # it may hold itself
             return None
