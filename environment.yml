@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.12,<3.15
   - beautifulsoup4>=4.12
   - cloudpickle>=3
   - filelock>=3.13

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,6 @@ app = typer.Typer(
     help=dk.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 
-Command = TypeVar("Command", bound=Callable[..., None])
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder")]
 ReaderArgument = Annotated[
     Path, typer.Argument(metavar="RUN", help="A run folder, or an exported ONNX or LiteRT file")
@@ -33,7 +32,7 @@ TransposeOption = Annotated[str | None, typer.Option(help=SETTINGS["transpose"],
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace a file of your own")]
 
 
-def with_settings(command: Command) -> Command:
+def with_settings[Command: Callable[..., None]](command: Command) -> Command:
     """Give a command's `**settings` one option per setting. Config converts and checks the text."""
     signature = inspect.signature(command)
     own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, ParamSpec, Protocol, overload
+from typing import Any, Protocol, overload
 
 from digit_keras import converters
 from digit_keras.api.arguments import AnyPath
@@ -26,17 +26,15 @@ from digit_keras.records.destinations import INDEX_NAME
 from digit_keras.records.run_folder import RunFolder
 from digit_keras.status import status
 
-P = ParamSpec("P")
 
-
-class _TakesSettings(Protocol[P]):
+class _TakesSettings[**P](Protocol):
     @overload
     def __call__(self, config: Config, /, **changes: Any) -> Run: ...
     @overload
     def __call__(self, *args: P.args, **settings: P.kwargs) -> Run: ...
 
 
-def _with_settings_of(config: Callable[P, Config]) -> Callable[[Any], _TakesSettings[P]]:
+def _with_settings_of[**P](config: Callable[P, Config]) -> Callable[[Any], _TakesSettings[P]]:
     """Show Config's fields as a function's arguments: to editors, to `help` and to Jupyter."""
 
     def decorate(function: Any) -> Any:

@@ -124,4 +124,4 @@ def _is_in(blots: Blots, blot: int, row: list[int]) -> bool:
 def _is_scrap(blots: Blots, row: list[int], usual: float) -> bool:
     """Whether this is what the picture's edge has left of another line."""
     at_edge = (blots.top[row] <= 1) | (blots.bottom[row] >= len(blots.labels) - 1)
-    return at_edge.mean() >= 0.5 and blots.height[row].max() < 0.7 * usual
+    return bool(at_edge.mean() >= 0.5 and blots.height[row].max() < 0.7 * usual)

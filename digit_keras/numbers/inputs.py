@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -77,8 +77,8 @@ def read_lines(
             for place, photo, lines in _found(originals, preparation, failures)
             for line in lines
         )
-        rows = []
-        while some := [*islice(found, _LINES_AT_ONCE)]:
+        rows: list[tuple[int, Line, float, Image.Image]] = []
+        for some in batched(found, _LINES_AT_ONCE):
             on_lines(_readable([line for _, line, *_ in some]))
             rows += some
     if not rows:

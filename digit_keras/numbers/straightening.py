@@ -55,6 +55,6 @@ def _paper_around(page: np.ndarray, first: int, last: int) -> tuple[int, int]:
     """These columns, widened as far as the page's edge or a line that is ruled down it."""
     lightest = np.sort(page.mean(axis=2), axis=0)[-1 - len(page) // 8]
     walls = np.flatnonzero(lightest < 0.7 * np.median(lightest[max(0, first - 1) : last + 1]))
-    start = min(first, walls[walls < first - 1].max(initial=-3) + 3)
-    stop = max(last, walls[walls > last + 1].min(initial=len(lightest) + 2) - 2)
+    start = min(first, int(walls[walls < first - 1].max(initial=-3)) + 3)
+    stop = max(last, int(walls[walls > last + 1].min(initial=len(lightest) + 2)) - 2)
     return max(0, min(start, stop - FRAME)), stop

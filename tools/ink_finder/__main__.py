@@ -31,7 +31,7 @@ def make_batch(glyphs: list[Glyph], random: np.random.Generator) -> Batch:
         random.uniform(0.1, 0.5),
         random.uniform(1.7, 5),
     )
-    aspect = random.choice([usual, narrow, wide], p=[0.87, 0.04, 0.09])
+    aspect = float(random.choice([usual, narrow, wide], p=[0.87, 0.04, 0.09]))
     size = view_size(aspect, CLOSE if close else WIDE)
     pages = [make_page(size, close, glyphs, random) for _ in range(32 if close else 12)]
     inputs = np.array([features(page.pixels) for page in pages]) * _FEATURE_UNIT

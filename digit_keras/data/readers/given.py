@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from numbers import Number
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ from digit_keras.data.tables.columns import SPLIT_NAME, plain_name
 from digit_keras.data.tables.dataframes import read_frame, with_named_index
 from digit_keras.errors import DataError
 
-Source: TypeAlias = (
+type Source = (
     str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray | pd.DataFrame | Iterable
 )
 """A file, folder or zip; pictures in memory; (pictures, labels); or several of these."""

@@ -4,11 +4,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ def read_table(lines: Iterator[Line], source: str) -> Originals:
     parser, lines = _start(lines, source)
     layout, line_numbers = parser.layout, []
     blocks = [(np.empty((0, len(layout.pixels)), np.uint8), np.empty((0, len(layout.others))))]
-    while block := list(islice(lines, _LINES_AT_ONCE)):
+    for block in batched(lines, _LINES_AT_ONCE):
         line_numbers += [line.number for line in block]
         check_limit(source, len(line_numbers), "pictures")
         blocks.append(parser.parse(block))
@@ -162,7 +162,7 @@ class _Parser:
     source: str
     width_set_by: str
 
-    def parse(self, block: list[Line]) -> tuple[np.ndarray, np.ndarray]:
+    def parse(self, block: Sequence[Line]) -> tuple[np.ndarray, np.ndarray]:
         """The numbers in `layout.pixels` and the text in `layout.others`, for each line."""
         texts = [line.text for line in block]
         if self.separator == " ":
