@@ -119,7 +119,8 @@ def _plot(table: pd.DataFrame) -> None:
         for name, row in rows.iterrows():
             text = str(name).replace("`", "").rpartition("peer")[2].lstrip(", ")
             place = row["in_p"], 100 * row["accuracy"]
-            ax.annotate(text, place, (6, -11), textcoords="offset points", fontsize=9)
+            offset = (8, -3) if name == rows.index[-1] else (6, -11)  # clear of the line
+            ax.annotate(text, place, offset, textcoords="offset points", fontsize=9)
     ax.set(xscale="log", xlabel="Training time, in P", ylabel="Accuracy on MNIST's test set (%)")
     ax.set_xlim(right=5 * table["in_p"].max())
     ax.margins(y=0.1)
