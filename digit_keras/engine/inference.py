@@ -15,7 +15,7 @@ from digit_keras.files import whole_file
 from digit_keras.network import own_code
 from digit_keras.network.assembly import Member, blended_model, networks_in, without_preparation
 from digit_keras.network.interface import Interface
-from digit_keras.records.model_file import check_model_file, damaged
+from digit_keras.records.model_file import check_model_file, damaged, in_order_of_use
 from digit_keras.records.run_folder import RunFolder
 
 _BATCH = 250
@@ -78,11 +78,13 @@ def load_model(path: Path, needed: Mapping[str, str] | None = None) -> keras.Mod
     code = {name: own_code.recall(name, digest) for name, digest in (needed or {}).items()}
     check_model_file(path, code)
     if missing := [name for name, own in code.items() if own is None]:
+        missing = in_order_of_use(path, missing)
         raise RunError(
             f"{path} uses code of its author's own ({', '.join(missing[:5])}), which a run never "
-            "stores, so it opens only where that code is registered. Define it, then register "
-            f"it, as in keras.saving.get_custom_objects()[{missing[0]!r}] = ...; or call dk.train "
-            "with the same settings and run_name, which returns this run."
+            "stores, so it opens only where that code is registered. The names are in the order "
+            "of the layers. Define and register each, as in "
+            f"keras.saving.get_custom_objects()[{missing[0]!r}] = ...; or call dk.train "
+            "with the same settings, run_name and version of Python, which returns this run."
         )
     try:
         with own_code.code_in_scope(code), warnings.catch_warnings(action="ignore"):

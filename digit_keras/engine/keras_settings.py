@@ -18,7 +18,8 @@ from digit_keras.errors import SettingError
 from digit_keras.network.blueprint import (
     Blueprint,
 )
-from digit_keras.network.own_code import Serialised, digest
+from digit_keras.network.digests import digest
+from digit_keras.network.own_code import Serialised
 
 _PRETRAINED = (
     "The model was already trained, in whole or in part, and this run goes on from a copy of it. "

@@ -3,23 +3,21 @@
 Code is never stored. A config holds its name, and whoever opens it must already have the code.
 """
 
-import hashlib
 import inspect
 import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, fields, is_dataclass
-from enum import Enum
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
-from types import CodeType, EllipsisType, FunctionType, SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any, Self
 
 import keras
-import numpy as np
 from keras.saving import deserialize_keras_object, get_registered_name, serialize_keras_object
 
 from digit_keras.errors import SettingError
+from digit_keras.network.digests import digest, is_from, own_classes
 
 OwnCode = dict[str, Any]
 """Classes and functions, by the names that a config has for them."""
@@ -93,7 +91,7 @@ def named_code(value: Any) -> Iterator[OwnCode]:
         for part in list(_parts(value, {})):
             if isinstance(part, FunctionType):
                 own: Any = part
-                if _is_from(part, "tensorflow") and part.__name__ in _SAME_IN_KERAS:
+                if is_from(part, "tensorflow") and part.__name__ in _SAME_IN_KERAS:
                     own = keras.activations.get(_SAME_IN_KERAS[part.__name__])
                 elif part.__name__ == "<lambda>" or "<locals>" in part.__qualname__:
                     # Keras would store a lambda's bytecode, and take closures for one another.
@@ -150,59 +148,8 @@ def digests(code: Mapping[str, Any]) -> dict[str, str]:
     return {name: digest(own) for name, own in sorted(code.items())}
 
 
-def digest(own: Any) -> str:
-    """A short hash of a function or a class's methods, and of the numbers that they use."""
-    return hashlib.sha256(repr(_substance(own, set())).encode()).hexdigest()[:8]
-
-
-def _substance(value: Any, seen: set[int]) -> Any:
-    if isinstance(value, str | bytes | int | float | np.generic | None):
-        return value
-    if isinstance(value, slice | range | complex | EllipsisType | Enum | np.dtype | np.ufunc):
-        return repr(value)
-    if isinstance(value, set | frozenset):
-        return sorted(repr(_substance(each, seen)) for each in value)
-    if isinstance(value, np.ndarray) or (
-        keras.ops.is_tensor(value) and not hasattr(value, "assign")
-    ):
-        with suppress(Exception):  # a tensor of a graph has no value
-            return hashlib.sha256(keras.ops.convert_to_numpy(value).tobytes()).hexdigest()
-    if isinstance(value, partial):
-        value = value.func, value.args, value.keywords
-    if is_dataclass(type(value)) and id(value) not in seen:
-        return [_substance(getattr(value, f.name, None), seen | {id(value)}) for f in fields(value)]
-    if isinstance(value, SimpleNamespace):
-        value = vars(value)
-    if isinstance(value, dict | list | tuple):
-        if id(value) in seen and isinstance(value, dict | list):  # it may hold itself
-            return None
-        inner = value.items() if isinstance(value, dict) else value
-        return [_substance(each, seen | {id(value)}) for each in inner]
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, _substance(value.co_consts, seen)
-    if not isinstance(value, type | FunctionType):
-        return None
-    if id(value) in seen or _is_from(value, "keras", "tensorflow", "numpy", "digit_keras"):
-        return value.__qualname__
-    seen = seen | {id(value)}
-    if isinstance(value, type):
-        members = [item for cls in _own_classes(value) for item in vars(cls).items()]
-        return _substance([m for name, m in members if name[:2] != "__" or callable(m)], seen)
-    used = inspect.getclosurevars(value)
-    outside = [item for _, item in sorted({**used.globals, **used.nonlocals}.items())]
-    return _substance((value.__code__, value.__defaults__, value.__kwdefaults__, *outside), seen)
-
-
-def _is_from(value: Any, *packages: str) -> bool:
-    return str(value.__module__).partition(".")[0] in packages
-
-
-def _own_classes(cls: type) -> list[type]:
-    return [c for c in cls.__mro__ if not _is_from(c, "keras", "tensorflow", "torch", "builtins")]
-
-
 def _has_own(cls: type, method: str) -> bool:
-    return any(method in vars(own) for own in _own_classes(cls))
+    return any(method in vars(own) for own in own_classes(cls))
 
 
 def _parts(value: Any, seen: dict[int, Any]) -> Iterator[Any]:
@@ -212,14 +159,14 @@ def _parts(value: Any, seen: dict[int, Any]) -> Iterator[Any]:
     seen[id(value)] = value
     inner: Any = ()
     if isinstance(value, FunctionType):
-        if not _is_from(value, "keras"):
+        if not is_from(value, "keras"):
             yield value
     elif isinstance(value, dict | list | tuple):
         inner = value.values() if isinstance(value, dict) else value
     elif hasattr(type(value), "get_config"):
-        if not _is_from(type(value), "keras"):
+        if not is_from(type(value), "keras"):
             yield value
-        if isinstance(value, keras.layers.Lambda) and _is_from(value.function, "keras"):
+        if isinstance(value, keras.layers.Lambda) and is_from(value.function, "keras"):
             yield value.function
         inner = [part for name, part in vars(value).items() if not hasattr(type(value), name)]
     for part in inner:
@@ -242,7 +189,7 @@ def _lacks_config(part: Any) -> bool:
 
 
 def _keras_base(cls: type) -> Any:
-    return next(base for base in cls.__mro__ if _is_from(base, "keras"))
+    return next(base for base in cls.__mro__ if is_from(base, "keras"))
 
 
 def _blank(cls: Any) -> Any:
@@ -252,7 +199,7 @@ def _blank(cls: Any) -> Any:
 
 
 def _config_of_attributes(part: Any) -> dict[str, Any]:
-    inits = [vars(cls)["__init__"] for cls in _own_classes(type(part)) if "__init__" in vars(cls)]
+    inits = [vars(cls)["__init__"] for cls in own_classes(type(part)) if "__init__" in vars(cls)]
     names = {"name", *(name for init in inits for name in init.__code__.co_names)}
     if not isinstance(part, keras.Layer):
         names |= {"reduction", *vars(_blank(type(part)))} - {"_dtype_policy"}

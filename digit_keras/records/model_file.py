@@ -74,6 +74,13 @@ def check_model_file(path: Path, own_code: Collection[str] = ()) -> None:
         )
 
 
+def in_order_of_use(path: Path, own_code: Collection[str]) -> list[str]:
+    """These names as a checked model's layers come to them, which alone tells lambdas apart."""
+    with zipfile.ZipFile(path) as archive:
+        config = archive.read("config.json").decode()
+    return sorted(own_code, key=lambda name: config.find(json.dumps(name)))
+
+
 def damaged(path: Path, error: Exception) -> RunError:
     cause = str(error).partition("\n")[0][:200]
     return RunError(f"{path} is missing or damaged ({cause}). Restore it, or train again.")

@@ -196,6 +196,7 @@ REFUSED = [
     ("version https://git-lfs.github.com/spec/v1\noid sha256:19b6\n", "is a Git LFS pointer"),
     (pickle.dumps(PIXELS), "is a pickle"),
     (b"Rar!\x1a\x07\x01\x00\xf3", "is a RAR archive"),
+    (b"\x28\xb5\x2f\xfd\x04\x58", "is a Zstandard file"),
     ("\n<!DOCTYPE html>\n<html>", "is a web page"),
 ]
 

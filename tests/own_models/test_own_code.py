@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import keras
 import numpy as np
 import pytest
 from keras import layers
 
-from digit_keras.network.own_code import Serialised, digest
+from digit_keras.engine.inference import load_model, save_model
+from digit_keras.errors import RunError
+from digit_keras.network.digests import digest
+from digit_keras.network.own_code import Serialised
 
 
 @dataclass(slots=True)
@@ -19,6 +22,10 @@ class Options:
 
 class Side(Enum):
     LEFT, RIGHT = range(2)
+
+
+def using_factor(factor):
+    return lambda x: x * factor
 
 
 def using(value):
@@ -37,10 +44,57 @@ def using(value):
         (using(SimpleNamespace(scale=1)), using(SimpleNamespace(scale=2))),
         (using(Side.LEFT), using(Side.RIGHT)),
         (using(np.sin), using(np.cos)),
+        (using(np.max), using(np.min)),
+        (using(max), using(min)),
+        (using(layers.ReLU()), using(layers.Softmax())),
     ],
 )
 def test_other_constants_give_another_digest(first, second):
     assert digest(first) != digest(second)
+
+
+def digest_of(source):
+    names = {"__name__": "__main__"}
+    exec(source, names)
+    return digest(names["f"])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class C: gain = {}\nc = C()\nf = lambda x: x * c.gain",
+        "class C:\n def __init__(s, g): s.gain = g\nc = C({})\nf = lambda x: x * c.gain",
+        "class C:\n def by(s, x): return x * s.gain\nc = C()\nc.gain = {}\nf = c.by",
+        "class f:\n @staticmethod\n def by(x): return x * {}",
+        "class f:\n @property\n def gain(s): return {}",
+        "class f:\n gain: float = {}",
+        "G = {}\nf = lambda x: sum(x * G for _ in range(2))",
+        "import functools\n@functools.cache\ndef g(): return {}\nf = lambda x: x * g()",
+        "import typing\nclass C(typing.NamedTuple):\n k: int = {}\nf = lambda x: x * C().k",
+        "import dataclasses as d\n@d.dataclass\nclass C:\n k: int = {}\nf = lambda x: x * C().k",
+    ],
+)
+def test_a_digest_follows_the_values_and_not_the_place_in_the_file(source):
+    first = digest_of(source.format(1))
+    assert digest_of("# A comment\n\n" + source.format(1)) == first
+    assert digest_of(source.format(2)) != first
+
+
+def test_a_value_in_a_module_of_ones_own_counts():
+    config = ModuleType("config")
+    config.__file__, config.GAIN = "config.py", 1
+    before = digest(scaled := lambda x: x * config.GAIN)
+    config.GAIN = 2
+    assert digest(scaled) != before
+
+
+def test_missing_lambdas_are_named_in_the_order_of_their_layers(tmp_path):
+    functions = [using_factor(factor) for factor in range(5)]
+    model = keras.Sequential([keras.Input((1,)), *map(layers.Lambda, functions)])
+    needed = save_model(model, tmp_path / "m.keras")
+    names = ", ".join(f"lambda_{digest(function)}" for function in functions)
+    with pytest.raises(RunError, match=names):
+        load_model(tmp_path / "m.keras", dict.fromkeys(needed, "of another process"))
 
 
 def test_options_that_hold_themselves_have_a_steady_digest():

@@ -40,6 +40,7 @@ _REFUSED = {
     "arrays with numpy.savez",
     rb"Rar!": "a RAR archive. Unpack it, or pack it as a zip",
     rb"7z\xbc\xaf": "a 7-Zip archive. Unpack it, or pack it as a zip",
+    rb"\x28\xb5\x2f\xfd": "a Zstandard file. Unpack it, or pack it as a zip",
     rb".{257}ustar": "a tar archive. Unpack it, or pack it as a zip",
     rb"\xd0\xcf\x11\xe0": "an old Office file. Save a workbook as .xlsx or CSV",
     rb"%PDF": "a PDF. Save its pages as PNG pictures",
