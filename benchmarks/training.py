@@ -119,10 +119,11 @@ def _plot(table: pd.DataFrame) -> None:
         for name, row in rows.iterrows():
             text = str(name).replace("`", "").rpartition("peer")[2].lstrip(", ")
             place = row["in_p"], 100 * row["accuracy"]
-            offset = (8, -3) if name == rows.index[-1] else (6, -11)  # clear of the line
-            ax.annotate(text, place, offset, textcoords="offset points", fontsize=9)
+            # The curves rise, so above and to the left is clear of them, as is beyond their ends.
+            offset, side = ((8, -3), "left") if name == rows.index[-1] else ((-3, 6), "right")
+            ax.annotate(text, place, offset, textcoords="offset points", ha=side, fontsize=9)
     ax.set(xscale="log", xlabel="Training time, in P", ylabel="Accuracy on MNIST's test set (%)")
-    ax.set_xlim(right=5 * table["in_p"].max())
+    ax.set_xlim(table["in_p"].min() / 2, 3 * table["in_p"].max())
     ax.margins(y=0.1)
     ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
     ax.spines[["top", "right"]].set_visible(False)
